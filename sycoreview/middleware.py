@@ -7,12 +7,6 @@ from django.shortcuts import render
 
 from encounters.errors import ConflictError, InputError
 
-# Plotly styles its charts inline, and draws a downloaded image through a blob.
-CONTENT_SECURITY_POLICY = (
-    "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; "
-    "object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
-)
-
 
 class SignInRequiredMiddleware(LoginRequiredMiddleware):
     def handle_no_permission(self, request: HttpRequest, view_func: Callable[..., Any]) -> Any:
@@ -23,7 +17,7 @@ class SignInRequiredMiddleware(LoginRequiredMiddleware):
 
 
 class PageMiddleware:
-    """What holds for every page: it is never cached, loads nothing from elsewhere, and explains bad input."""
+    """What holds for every page: it is never cached, and it explains bad input."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response
@@ -31,7 +25,6 @@ class PageMiddleware:
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         response = self.get_response(request)
         response.headers.setdefault("Cache-Control", "no-store")
-        response.headers.setdefault("Content-Security-Policy", CONTENT_SECURITY_POLICY)
         return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:

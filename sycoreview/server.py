@@ -28,9 +28,15 @@ class Server:
         name = "127.0.0.1" if everywhere else f"[{host}]" if ":" in host else host
         if not settings.BASE_URL:
             settings.ALLOWED_HOSTS.append("*" if everywhere else name)
+        proxy = {"trusted_proxy": settings.TRUSTED_PROXY, "trusted_proxy_headers": "x-forwarded-for x-forwarded-proto"}
         try:
             self._waitress: Any = waitress.create_server(
-                get_wsgi_application(), host=host, port=port, threads=8, ident="sycoreview"
+                get_wsgi_application(),
+                host=host,
+                port=port,
+                threads=8,
+                ident="sycoreview",
+                **(proxy if settings.TRUSTED_PROXY else {}),
             )
         except (OSError, ValueError) as error:
             if getattr(error, "errno", None) == errno.EADDRINUSE:

@@ -1,12 +1,14 @@
 """Settings come from the environment, or from .env in the data folder. docs/operators.md lists them."""
 
 import hashlib
+from datetime import timedelta
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import environ
+from csp.constants import NONE, SELF
 
 from .home import home_folder, secret_key
 
@@ -24,7 +26,23 @@ DEBUG = env.bool("SYCOREVIEW_DEBUG", False)
 BASE_URL = env.str("SYCOREVIEW_BASE_URL", "").rstrip("/")
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *filter(None, [urlsplit(BASE_URL).hostname])]
 CSRF_TRUSTED_ORIGINS = [BASE_URL] if BASE_URL else []
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = BASE_URL.startswith("https://")
+# waitress reads the visitor's address and scheme from this proxy's headers, and drops those of anyone else.
+TRUSTED_PROXY = env.str("SYCOREVIEW_TRUSTED_PROXY", "") or ("127.0.0.1" if BASE_URL else None)
+if BASE_URL.startswith("https://"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = urlsplit(BASE_URL).netloc
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]  # a health check does not come through the proxy
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "object-src": [NONE],
+        "base-uri": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+    }
+}
 # Cookies ignore the port, so the demo would otherwise sign its visitor out of a real install on the same machine.
 SESSION_COOKIE_NAME = f"sycoreview-{hashlib.sha256(b'cookie' + SECRET_KEY.encode()).hexdigest()[:8]}"
 
@@ -77,6 +95,8 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django.forms",
+    "axes",
+    "csp",
     "django_htmx",
     "django_tables2",
     "sycoreview.accounts",
@@ -87,6 +107,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.gzip.GZipMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -96,6 +117,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "sycoreview.middleware.PageMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "sycoreview.urls"
 WSGI_APPLICATION = "sycoreview.wsgi.application"
@@ -130,6 +152,16 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
 LOGIN_REDIRECT_URL = "home"
 CSRF_FAILURE_VIEW = "sycoreview.views.csrf_failure"
+
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # never the address alone: a whole hospital may share one
+AXES_USERNAME_CALLABLE = "sycoreview.accounts.throttling.attempt_key"
+AXES_LOCKOUT_CALLABLE = "sycoreview.accounts.views.locked_out"
+AXES_SENSITIVE_PARAMETERS = ["username", "next", "csrfmiddlewaretoken"]
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_ENABLE_ADMIN = False
 
 USE_I18N = False
 TIME_ZONE = env.str("SYCOREVIEW_TIME_ZONE", "UTC")

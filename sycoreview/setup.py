@@ -1,16 +1,21 @@
 """Gets a process ready to use the database. Every command that needs one starts here."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import django
 from django.conf import settings
 from django.core.management import call_command
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 
 from encounters.errors import InputError
 
 from .home import setup_lock
+
+ADVISORY_LOCK = int.from_bytes(b"sycorev")  # any number, so long as every version uses the same one
 
 
 def start_django() -> None:
@@ -20,16 +25,39 @@ def start_django() -> None:
 
 def prepare() -> None:
     start_django()
-    with setup_lock(settings.HOME):
-        try:
-            executor = MigrationExecutor(connection)
-        except DatabaseError as error:
-            raise InputError(f"Cannot open the database: {error}") from None
-        if newer := set(executor.loader.applied_migrations) - set(executor.loader.graph.nodes):
-            raise InputError(f"A newer version of sycoreview has used this database ({min(newer)[1]}). Upgrade first.")
+    with alone():
+        executor = MigrationExecutor(connection)
+        if newer := unknown_migrations(executor.loader):
+            raise InputError(f"A newer version of sycoreview has used this database ({newer[0]}). Upgrade first.")
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False)
         install_built_ins()
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Other processes wait to start. On PostgreSQL they may be on other machines, where a file lock cannot reach."""
+    with setup_lock(settings.HOME):
+        try:
+            connection.ensure_connection()
+        except DatabaseError as error:
+            raise InputError(f"Cannot open the database: {error}") from None
+        if connection.vendor != "postgresql":
+            yield
+            return
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_lock(%s)", [ADVISORY_LOCK])
+            try:
+                yield
+            finally:
+                cursor.execute("SELECT pg_advisory_unlock(%s)", [ADVISORY_LOCK])
+
+
+def unknown_migrations(loader: MigrationLoader) -> list[str]:
+    """Those that a database has had and this version has not. One that was squashed into another is known."""
+    squashed = {key for migration in loader.disk_migrations.values() for key in migration.replaces}
+    unknown = set(loader.applied_migrations) - set(loader.disk_migrations) - squashed
+    return sorted(f"{app}.{name}" for app, name in unknown)
 
 
 def install_built_ins() -> None:

@@ -1,3 +1,7 @@
+from collections.abc import Callable
+
+from csp.constants import SELF, UNSAFE_INLINE
+from csp.decorators import csp_update
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import redirect, render
 
@@ -13,9 +17,15 @@ from ..reports.flow import next_step
 from ..reports.overview import agreement_summary, overview
 from ..reports.summary import summarize
 from ..spreadsheets import to_csv
-from .access import unblinding
+from .access import View, unblinding
+
+# Plotly styles its charts inline, and draws a downloaded image through a blob.
+allows_charts: Callable[[View], View] = csp_update(
+    {"style-src": [SELF, UNSAFE_INLINE], "img-src": [SELF, "data:", "blob:"]}
+)
 
 
+@allows_charts
 def study_home(request: HttpRequest, slug: str) -> HttpResponseBase:
     """Admins get the results. Everyone else gets the guide at first, and their own reviews from then on."""
     study, user = get_study(request, slug, Role.REVIEWER), user_of(request)

@@ -14,6 +14,7 @@ from encounters.errors import ConflictError
 from encounters.models import Study
 
 from .models import Link, Purpose, User
+from .throttling import unlock
 
 LIFETIMES = {
     Purpose.FIRST_ADMIN: timedelta(days=1),
@@ -61,5 +62,8 @@ def use_link(*, link: Link, password: str, username: str = "", is_physician: boo
         if not _usable().filter(pk=link.pk).update(used_at=timezone.now()):
             raise ConflictError("This link has already been used, or has expired.")
         user.save(update_fields=["password"] if link.user else None)
+        unlock(user.username)
+        if link.user is None:
+            audit.record("account.created", user, by=user, new={"is_site_admin": True, "is_physician": is_physician})
         audit.record("password.set", user, by=user, new=link.purpose)
     return user

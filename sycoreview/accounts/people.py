@@ -14,6 +14,7 @@ from encounters.models import Member, Role, Study
 
 from .links import issue_link
 from .models import Purpose, User
+from .throttling import unlock
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,9 @@ def user_named(name: str) -> User:
 def invite(*, name: str, study: Study, role: str, by: User | None) -> Invitation:
     user = find_user(name)
     if user is None:
-        user, _ = User.objects.get_or_create(username=clean_name(name), defaults={"password": make_password(None)})
+        user, new = User.objects.get_or_create(username=clean_name(name), defaults={"password": make_password(None)})
+        if new:
+            audit.record("account.created", user, by=by)
     if not user.is_active:
         raise InputError(f"The account “{user}” is deactivated. A site admin can restore it on the People page.")
     if not user.has_usable_password() and not _may_hand_over(user, by):
@@ -60,6 +63,7 @@ def invite(*, name: str, study: Study, role: str, by: User | None) -> Invitation
     set_member(study=study, user=user, role=role, is_active=True, by=by)
     if user.has_usable_password():
         return Invitation(user, reverse("study-home", args=[study.slug]), sets_password=False)
+    audit.record("invitation.made", user, by=by, study=study)
     return Invitation(user, issue_link(Purpose.INVITATION, user, study), sets_password=True)
 
 
@@ -76,6 +80,7 @@ def reset_password(*, user: User, by: User | None) -> str:
     if not user.is_active:
         raise InputError(f"The account “{user}” is deactivated. A site admin can restore it on the People page.")
     audit.record("password.link_made", user, by=by)
+    unlock(user.username)
     return issue_link(Purpose.RESET, user)
 
 
@@ -84,7 +89,9 @@ def set_account(*, user: User, is_site_admin: bool, is_physician: bool, is_activ
     if user == by and not (is_site_admin and is_active):
         raise InputError("You cannot take away your own access. Ask another site admin.")
     new = {"is_site_admin": is_site_admin, "is_physician": is_physician, "is_active": is_active}
-    audit.record("account.changed", user, by=by, old={field: getattr(user, field) for field in new}, new=new)
+    old = {field: getattr(user, field) for field in new}
+    if old != new:
+        audit.record("account.changed", user, by=by, old=old, new=new)
     User.objects.filter(pk=user.pk).update(**new)
     # A study's admin may hold a link, made when it opened less. Nor should restoring an account revive one.
     if is_site_admin > user.is_site_admin or is_physician > user.is_physician or not is_active:

@@ -4,6 +4,7 @@ from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.views import LoginView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -17,6 +18,7 @@ from . import people
 from .forms import FirstAdminForm, PasswordForm, SignInForm
 from .links import LIFETIMES, find_link, needs_first_admin, use_link
 from .models import Link, Purpose, User
+from .throttling import remember_browser
 
 
 class SignIn(LoginView):
@@ -27,6 +29,16 @@ class SignIn(LoginView):
         by_link = needs_first_admin() or Link.objects.filter(purpose=Purpose.DEMO).exists()
         return super().get_context_data(**kwargs) | {"by_link": by_link}
 
+    def form_valid(self, form: AuthenticationForm) -> HttpResponse:
+        return remember_browser(super().form_valid(form), form.get_user().get_username())
+
+
+def locked_out(request: HttpRequest, response: HttpResponse, credentials: object) -> HttpResponse:
+    seconds = settings.AXES_COOLOFF_TIME.seconds
+    page = render(request, "accounts/locked_out.html", {"minutes": seconds // 60}, status=429)
+    page["Retry-After"] = seconds
+    return page
+
 
 @login_not_required
 def welcome(request: HttpRequest, token: str) -> HttpResponse:
@@ -34,7 +46,7 @@ def welcome(request: HttpRequest, token: str) -> HttpResponse:
     link = find_link(token)
     if link is None:
         return render(request, "accounts/link_expired.html", status=410)
-    if link.purpose == Purpose.DEMO:
+    if link.purpose == Purpose.DEMO and link.user:
         return _enter(request, link, link.user)
     form = (PasswordForm if link.user else FirstAdminForm)(request.POST or None)
     if form.is_valid():
@@ -42,9 +54,10 @@ def welcome(request: HttpRequest, token: str) -> HttpResponse:
     return render(request, "accounts/welcome.html", {"form": form, "link": link})
 
 
-def _enter(request: HttpRequest, link: Link, user: User | None) -> HttpResponse:
-    login(request, user)
-    return redirect("study-home", link.study.slug) if link.study else redirect("home")
+def _enter(request: HttpRequest, link: Link, user: User) -> HttpResponse:
+    login(request, user, "django.contrib.auth.backends.ModelBackend")
+    response = redirect("study-home", link.study.slug) if link.study else redirect("home")
+    return remember_browser(response, user.username)
 
 
 def _address(request: HttpRequest, path: str) -> str:

@@ -58,7 +58,7 @@ def test_the_first_admin_link_makes_one_admin():
 
 @pytest.mark.postgres
 @pytest.mark.parametrize(("purpose", "days"), [("invitation", 14), ("reset", 1)])
-def test_a_link_survives_a_get_works_once_and_expires(study, monkeypatch, purpose, days):
+def test_a_link_survives_a_scanner_works_once_and_expires(study, monkeypatch, purpose, days):
     invitation = invite(name="ann", study=study, role="reviewer", by=None)
     path = invitation.path if purpose == "invitation" else reset_password(user=invitation.user, by=None)
     token, now = path.split("/")[-2], timezone.now()
@@ -66,7 +66,7 @@ def test_a_link_survives_a_get_works_once_and_expires(study, monkeypatch, purpos
     for minutes, status in ((-1, 200), (1, 410)):
         with monkeypatch.context() as patch:
             patch.setattr(timezone, "now", lambda minutes=minutes: now + timedelta(days=days, minutes=minutes))
-            assert Client().get(path).status_code == status
+            assert Client().get(path).status_code == Client().head(path).status_code == status
     found_by_a_second_tab = find_link(token)
     assert get_user(accept(path)) == invitation.user
     assert accept(path, password="another long password").status == 410

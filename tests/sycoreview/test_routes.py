@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 import pytest
+from django.test import Client
 from django.urls import reverse
 
 from annotation.models import Review, Unblinding
@@ -15,6 +16,7 @@ REVIEWING = {"study-home", "review", "guide", "my-reviews", "practice", "prepare
 OWN_REVIEW = {"workspace", "save", "skip", "reopen"}
 ANY_ADMIN = {"cases", "cases-of", "case-export", "case-preview", "case", "case-version", "models", "agreement-of-file"}
 IN_A_STUDY = {route for route, parameters in routes() if "slug" in parameters}
+STRICT = {"default-src 'self'", "object-src 'none'", "base-uri 'none'", "form-action 'self'", "frame-ancestors 'none'"}
 
 
 @pytest.fixture
@@ -28,6 +30,10 @@ def statuses(site, user, **parameters):
         to_sign_in = response.get("Location", "").startswith(reverse("sign-in") + "?next=")
         found[route] |= {401 if to_sign_in else response.status_code} - {405}
     return found
+
+
+def policy_of(headers):
+    return set(headers["Content-Security-Policy"].split("; "))
 
 
 def let_in(found):
@@ -77,4 +83,27 @@ def test_pages_are_never_cached_and_load_nothing_from_elsewhere(db, client):
     for path in ("/", "/nowhere/"):
         headers = client.get(path).headers
         assert headers["Cache-Control"] == "no-store"
-        assert headers["Content-Security-Policy"].startswith("default-src 'self';")
+        assert policy_of(headers) == STRICT
+
+
+def test_only_the_page_with_charts_allows_inline_styles(site):
+    root = make_user("root", is_site_admin=True)
+    Unblinding.objects.create(study=site.study, user=root)
+    looser = {
+        route: policy_of(response.headers) ^ STRICT
+        for route, _, response in crawl(site, root, methods=["GET"])
+        if policy_of(response.headers) != STRICT
+    }
+    assert looser == {"study-home": {"style-src 'self' 'unsafe-inline'", "img-src 'self' data: blob:"}}
+
+
+def test_every_route_refuses_a_post_without_its_csrf_token(site):
+    client = Client(enforce_csrf_checks=True)
+    client.force_login(make_user("root", is_site_admin=True))
+    client.get("/")
+    token = {"csrfmiddlewaretoken": client.cookies["csrftoken"].value}
+    for route, names in routes():
+        path = reverse(route, kwargs={name: site.parameters[name][0] for name in names})
+        for response in (client.post(path), client.post(path, token, headers={"Origin": "https://other.example"})):
+            assert (response.status_code, "That form has expired" in response.text) == (403, True), route
+    assert client.post(reverse("sign-out"), token).status_code == 302
