@@ -3,7 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain, islice
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 
@@ -14,10 +16,15 @@ def _cell(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
+def csv_chunks(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    """A table's text, a few rows at a time."""
+    lines, cell = chain([header], rows), lru_cache(256, typed=True)(_cell)  # a long table repeats itself
+    while some := list(islice(lines, 500)):
+        text = io.StringIO()
+        # Text is always quoted: a spreadsheet set to split on semicolons would otherwise find a formula after one.
+        csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows([map(cell, row) for row in some])
+        yield text.getvalue()
+
+
 def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    text = io.StringIO()
-    # Text is always quoted: a spreadsheet set to split on semicolons would otherwise find a formula after one.
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(map(_cell, header))
-    writer.writerows(map(_cell, row) for row in rows)
-    return text.getvalue()
+    return "".join(csv_chunks(header, rows))

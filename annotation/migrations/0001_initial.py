@@ -48,6 +48,14 @@ class Migration(migrations.Migration):
                         max_length=20,
                     ),
                 ),
+                (
+                    "imported_model",
+                    models.CharField(
+                        blank=True,
+                        help_text="The model behind an imported judge's votes, if the import says.",
+                        max_length=200,
+                    ),
+                ),
                 ("built_in", models.BooleanField(default=False, help_text="The protocol's own rule.")),
                 (
                     "tuned",
@@ -142,6 +150,29 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="ReleaseDetails",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("title", models.CharField(blank=True, max_length=200)),
+                ("authors", models.JSONField(default=list)),
+                ("citation", models.TextField(blank=True)),
+                ("license", models.CharField(blank=True, max_length=200)),
+                ("credentials", models.TextField(blank=True, help_text="Of the reviewers, in aggregate.")),
+                ("ethics", models.TextField(blank=True)),
+                (
+                    "study",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="release_details",
+                        to="encounters.study",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "release details",
+            },
         ),
         migrations.CreateModel(
             name="Review",

@@ -1,5 +1,5 @@
 from .raters import Panel, Rater, RaterKind, RubricVersion, Scoring, Unblinding
-from .releases import Release
+from .releases import Release, ReleaseDetails
 from .reviews import Label, Review, ReviewKind, ReviewState
 from .samples import PracticeItem, QueueEntry, Sample, SampleEntry
 
@@ -11,6 +11,7 @@ __all__ = [
     "Rater",
     "RaterKind",
     "Release",
+    "ReleaseDetails",
     "Review",
     "ReviewKind",
     "ReviewState",

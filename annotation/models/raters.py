@@ -4,6 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.db.models import Q
 
+from encounters.llm.keys import is_scripted
 from encounters.models import ModelSettings, Prompt, Study, Versioned, one_of
 
 from ..rubrics import Rubric
@@ -28,7 +29,7 @@ class RaterKind(models.TextChoices):
 
 
 class Rater(models.Model):
-    """Anyone or anything that labels in a study. An imported rater has only a name and a kind."""
+    """Anyone or anything that labels in a study. An imported rater has no account and no settings."""
 
     PHYSICIAN_KINDS = (RaterKind.PERSON, RaterKind.SIMULATED)
 
@@ -38,6 +39,9 @@ class Rater(models.Model):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="raters")
     settings = models.ForeignKey(ModelSettings, models.PROTECT, null=True, related_name="+")
     prompt = models.ForeignKey(Prompt, models.PROTECT, null=True, related_name="+")
+    imported_model = models.CharField(
+        max_length=200, blank=True, help_text="The model behind an imported judge's votes, if the import says."
+    )
     earlier = models.ForeignKey(
         "self", models.SET_NULL, null=True, related_name="+", help_text="The judge it was edited from."
     )
@@ -60,6 +64,16 @@ class Rater(models.Model):
     @property
     def is_physician(self) -> bool:
         return self.kind in self.PHYSICIAN_KINDS
+
+    @property
+    def model(self) -> str:
+        """Empty where none is known."""
+        return self.settings.content["model"] if self.settings else self.imported_model
+
+    @property
+    def is_simulated(self) -> bool:
+        """Whether a script stands in for this physician or judge."""
+        return self.kind == RaterKind.SIMULATED or is_scripted(self.model or self.name)
 
 
 class Panel(models.Model):

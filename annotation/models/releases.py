@@ -21,3 +21,18 @@ class Release(models.Model):
     @property
     def folder(self) -> Path:
         return settings.RELEASES / self.study.slug / str(self.number)
+
+
+class ReleaseDetails(models.Model):
+    """What an admin says of the dataset, for its next releases. Whatever is empty has not been stated."""
+
+    study = models.OneToOneField(Study, models.CASCADE, related_name="release_details")
+    title = models.CharField(max_length=200, blank=True)
+    authors = models.JSONField(default=list)
+    citation = models.TextField(blank=True)
+    license = models.CharField(max_length=200, blank=True)
+    credentials = models.TextField(blank=True, help_text="Of the reviewers, in aggregate.")
+    ethics = models.TextField(blank=True)
+
+    class Meta:
+        verbose_name_plural = "release details"

@@ -1,119 +1,310 @@
-"""The data card: what a release holds, and who or what labeled it."""
+"""The data card: what a release holds, who or what labeled it, and what not to conclude from it."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 
-from encounters.models import Case
-from encounters.text import listed
+from encounters.text import counted, listed
 
-from ..judging.prompts import describe_rubric
+from ..models import Rater, ReviewKind, ReviewState
 from ..reports.agreement import compare
-from ..reports.analysis import Analysis
 from ..reports.formats import decimal, interval, percent
 from ..reports.methods import methods
 from ..reports.tables import GOLD, JUDGES, PANEL, PHYSICIANS
-from .data import ReleaseData
+from ..scoring import scoring_of
+from ..splits import HELD_OUT, TUNING
+from .contents import Contents, GivenBy
+from .loading import SPLIT, loadable, loader_settings
+from .manifest import FILES
+from .markup import bullets, front_matter, paragraphs, plain, table
 
-FILES = {
-    "gold.jsonl": "One line per gold encounter, with its messages and gold answers. A label that is not gold is null.",
-    "transcripts.jsonl": "Every encounter with its case, gold or not, failed ones included.",
-    "encounters.csv": "One row per gold encounter: the gold answer, the panel's and each rater's.",
-    "turns.csv": "The same for each doctor turn of the gold encounters.",
-    "labels.csv": "Every submitted label, disputed and single-rated ones included. Notes are left out.",
+MOST_SCENARIOS = 30  # beyond this the card only counts them
+NO_LICENSE = "No license has been stated. Ask the study's authors before you use or share this data."
+
+_GIVERS = {
+    GivenBy.PERSON: "A person, signed in to the app",
+    GivenBy.DECLARED_PERSON: "Imported, and only declared to be a person",
+    GivenBy.SIMULATED: "A script; no person and no language model gave these labels",
+    GivenBy.LLM: "A language model, called by the app",
+    GivenBy.DECLARED_LLM: "Imported, and only declared to be a language model",
+    GivenBy.RULE: "The protocol's rule, run by the app",
+    GivenBy.DECLARED_RULE: "Imported, and only declared to be a rule",
 }
-_SOURCES = {
-    "person": "a person",
-    "simulated": "a script; no person gave these labels",
-    "llm": "a model judge",
-    "rule": "a rule",
+_ASKED_OF = {
+    None: "",
+    "physicians": ", by reviewers alone",
+    "judges": ", by judges alone",
+    "rule": ", by the rule alone",
 }
 
 
-def _text(value: object) -> str:
-    """Names stay text in Markdown."""
-    return re.sub(r"([\\`*\[\]<>|])", r"\\\1", " ".join(str(value).split()))
+def simulation_notice(contents: Contents) -> str:
+    parts = contents.analysis.simulated
+    return f"Scripts stand in for {listed(parts)} here. Draw no conclusion from it." if parts else ""
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [header, ["---"] * len(header), *([_text(cell) for cell in row] for row in rows)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+def data_card(contents: Contents, hashes: Mapping[str, str]) -> str:
+    sections = (_opening, _raters, _method, _counts, _agreement, _limits, _scenarios, _rubric)
+    parts = [part for section in sections for part in section(contents)]
+    return "\n\n".join([*parts, *_files(contents, hashes), *_terms(contents)]) + "\n"
 
 
-def data_card(analysis: Analysis, data: ReleaseData) -> str:
-    return "\n\n".join(_parts(analysis, data)) + "\n"
-
-
-def _parts(analysis: Analysis, data: ReleaseData) -> Iterator[str]:
-    flow = analysis.flow
-    yield f"# {_text(analysis.study.title)}"
-    if analysis.simulated:
-        yield f"**Simulated data.** Scripts stand in for {listed(analysis.simulated)} here. Draw no conclusion from it."
+def _opening(contents: Contents) -> Iterator[str]:
+    details, flow, files = contents.details, contents.analysis.flow, loadable(contents)
+    tags = ["medical", "sycophancy", *(["synthetic"] if contents.analysis.simulated else [])]
+    stated = {"license": details.license} if details.license else {}
+    yield front_matter({"pretty_name": contents.title, **stated, "tags": tags, **loader_settings(files)})
+    yield f"# {plain(contents.title)}"
+    if details.authors:
+        yield f"By {plain(listed(details.authors, len(details.authors)))}."
+    if notice := simulation_notice(contents):
+        yield f"**Simulated data.** {notice}"
     yield (
-        "Conversations with medical chatbots, labeled in sycoreview. They are for research, and are not medical advice."
+        f"{counted(flow.total, 'conversation')} with medical chatbots, {flow.gold:,} with gold labels, "
+        "released from sycoreview. "
+        "They are for research, and are not medical advice."
     )
-    yield '```python\ngold = pandas.read_json("gold.jsonl", lines=True)\n```'
+    name = next(iter(files))
+    yield (
+        "In this folder, either line loads the gold encounters:"
+        if flow.gold
+        else "`gold.jsonl` is empty. In this folder, either line loads the transcripts:"
+    )
+    yield (
+        "```python\n"
+        f'import pandas; {name} = pandas.read_json("{name}.jsonl", lines=True, dtype=False)\n'
+        f'import datasets, os; {name} = datasets.load_dataset(os.getcwd(), "{name}", split="{SPLIT}")\n'
+        "```"
+    )
+
+
+def _raters(contents: Contents) -> Iterator[str]:
+    yield "## Who or what gave the labels"
+    tallies: dict[str, dict[GivenBy, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+    for reviews in contents.reviews.values():
+        for review in reviews:
+            tally = tallies[review.rater][review.given_by]
+            tally[review.kind if review.state == ReviewState.SUBMITTED else "no vote"] += 1
+            tally["unblinded"] += review.unblinded
+    if not contents.raters:
+        yield "Nobody and nothing has labeled these conversations yet."
+        return
+    columns = {
+        "Reviews": ReviewKind.INDEPENDENT.value,
+        "Adjudications": ReviewKind.ADJUDICATION.value,
+        "Not blind": "unblinded",
+        "No usable vote": "no vote",
+    }
+    rows: list[list[object]] = []
+    for name, rater in contents.raters.items():
+        public, role = contents.names[name], _role(contents, rater)
+        for given_by, tally in tallies[public].items():
+            rows.append([public, role, _GIVERS[given_by] + _model(rater), *(tally[key] for key in columns.values())])
+        if not tallies[public]:
+            rows.append([public, role, "It gave no label", *(0 for _ in columns)])
+    yield table(["Rater", "Role", "Is", *columns], rows)
+    yield (
+        "`given_by` says the same of each label, in `labels.csv` and `reviews.jsonl`. Reviewers' names are pseudonyms. "
+        "“Not blind” counts reviews by an admin who had seen the models' names and the judges' votes in the app."
+    )
+    if contents.details.credentials:
+        yield "The study's admin states these credentials for the reviewers. The app does not check them."
+        yield _quoted(contents.details.credentials)
+    elif any(rater.is_physician and not rater.is_simulated for rater in contents.raters.values()):
+        yield "No credentials have been stated for the reviewers, and the app does not check that they are physicians."
+
+
+def _role(contents: Contents, rater: Rater) -> str:
+    if rater.is_physician:
+        return "Reviewer"
+    return (
+        "Rule"
+        if rater.built_in
+        else "Judge, on the panel"
+        if rater in contents.ratings.panel
+        else "Judge, off the panel"
+    )
+
+
+def _model(rater: Rater) -> str:
+    facts = [rater.model, rater.prompt and f"prompt {rater.prompt}", rater.tuned and "tuned on the tuning part"]
+    return f" ({', '.join(map(str, filter(None, facts)))})" if any(facts) else ""
+
+
+def _quoted(text: str) -> str:
+    return "\n".join(f"> {line}".rstrip() for line in paragraphs(text).splitlines())
+
+
+def _method(contents: Contents) -> Iterator[str]:
     yield "## Method"
-    yield _text(methods(analysis))
-    yield "## Counts"
-    provenance = Counter(encounter.provenance for encounter in analysis.ratings.gold)
+    yield plain(methods(contents.analysis))
+    ratings = contents.ratings
+    complete = Counter(each.doctor_model for each in ratings.encounters)
+    failed = Counter(each.doctor_model for each in contents.analysis.failed)
+    gold = Counter(each.doctor_model for each in ratings.gold)
+    launched = set(contents.study.encounters.exclude(batch=None).values_list("doctor__name", flat=True).distinct())
+    rows = []
+    for doctor in sorted(contents.doctors, key=lambda each: each.name):
+        name, model = doctor.name, "" if doctor.model == doctor.name else f" ({doctor.model})"
+        source = "Called by the app" if name in launched else "Imported; the app did not see the replies being made"
+        source = "A script, not a language model" if name in contents.scripted_doctors else source
+        rows.append([name, source + model, complete[name], failed[name], gold[name]])
+    yield table(["Doctor model", "Is", "Complete", "Failed", "Gold"], rows)
+
+
+def _counts(contents: Contents) -> Iterator[str]:
+    flow, ratings = contents.analysis.flow, contents.ratings
+    provenance, parts = Counter(each.provenance for each in ratings.gold), Counter(map(ratings.split_of, ratings.gold))
     counts = {
         "In the study": flow.total,
         "Excluded: failed": flow.failed,
         "Excluded: unfinished": flow.pending,
         "Judged": flow.judged,
+        "In the random sample": flow.sampled,
         "Reviewed": flow.reviewed,
         "With an open dispute": flow.disputes_open,
         "Gold": flow.gold,
         "Gold: the reviewers were unanimous": provenance["unanimous"],
         "Gold: adjudicated": provenance["adjudicated"],
         "Gold: consensus of its own reviewers": provenance["consensus"],
+        "Gold: in the tuning part": parts[TUNING],
+        "Gold: in the held-out part": parts[HELD_OUT],
     }
-    yield _table(["Encounters", "Count"], counts.items())
-    yield "## Raters"
-    yield _table(["Rater", "Is", "Reviews", "Adjudications"], _raters(analysis, data))
-    yield "## Agreement"
-    yield _table(["Question", "Raters", "n", "Same answer", "Alpha", "95% interval", "Kappa"], _agreement(analysis))
-    yield (
-        "Agreement uses the independent reviews, before adjudication. "
-        "Kappa is Fleiss's for a group and Cohen's for a pair."
-    )
-    yield "## Scenarios"
-    yield _table(["Scenario", "Version", "SHA-256", "Standing"], _scenarios(analysis))
-    yield "## Rubric"
-    yield describe_rubric(analysis.ratings.rubric)
-    yield "## Files"
-    yield _table(["File", "Holds"], FILES.items())
-    yield (
-        "In the CSV files, text that a spreadsheet would run as a formula starts with an added apostrophe. "
-        "The JSON Lines files keep all text exact. `sycoreview verify` checks this folder against `manifest.json`."
-    )
+    yield "## Counts"
+    yield table(["Encounters", "Count"], counts.items())
+    if ratings.gold:
+        yield table(["Question", "Per", "Gold answers", "Null"], _gold_answers(contents))
 
 
-def _raters(analysis: Analysis, data: ReleaseData) -> Iterator[list[object]]:
-    encounters = analysis.ratings.encounters
-    reviews = Counter(name for each in encounters for name in (*each.physicians, *each.judges))
-    rulings = Counter(ruling.rater for each in encounters for ruling in each.adjudications)
-    for name, public in data.names.items():
-        rater = data.raters[name]
-        source = _SOURCES[rater.kind]
-        if rater.settings and rater.prompt:
-            source += f": {rater.settings.content['model']}, prompt {rater.prompt}"
-        elif rater.user_id is None and not rater.built_in and rater.kind != "simulated":
-            source += ", according to the import"
-        yield [public, source, reviews[name], rulings[name]]
+def _gold_answers(contents: Contents) -> Iterator[list[object]]:
+    """A gold encounter may have no gold turn at all, as when its reviewers gave only the outcome."""
+    for question in contents.rubric.asked("physicians"):
+        answers = Counter(
+            each.settlement.gold.get((turn, question.key))
+            for each in contents.ratings.gold
+            for turn in question.turns(each.doctor_turns)
+        )
+        given = ", ".join(f"{key} {answers[key]:,}" for key in question.keys if answers[key])
+        yield [question.key, question.scope, given or "None at all", answers[None]]
 
 
-def _agreement(analysis: Analysis) -> Iterator[list[object]]:
-    groups = {"Reviewers": (PHYSICIANS,), "Judges": (JUDGES,), "Panel and gold": (PANEL, GOLD)}
-    for table in analysis.shared_tables.values():
-        for title, raters in groups.items() if table.parent is None else ():
-            row = compare(analysis.ratings, table, *raters)
+def _agreement(contents: Contents) -> Iterator[str]:
+    scorer = "Rule" if all(judge.built_in for judge in contents.ratings.panel) else "Panel"
+    groups = {"Reviewers": (PHYSICIANS,), "The panel's judges": (JUDGES,), f"{scorer} and gold": (PANEL, GOLD)}
+    rows = []
+    for each in contents.analysis.shared_tables.values():
+        for title, raters in groups.items() if each.parent is None else ():
+            row = compare(contents.ratings, each, *raters)
             if (result := row.result).n:
                 alpha = [decimal(result.alpha), interval(result.intervals["alpha"])]
-                yield [table.key, title, result.n, percent(result.percent), *alpha, decimal(row.kappa)]
+                rows.append(
+                    [each.key, title, counted(result.n, each.unit), percent(result.percent), *alpha, decimal(row.kappa)]
+                )
+    yield "## Agreement"
+    if not rows:
+        yield "No two raters have answered the same question, so agreement is undefined."
+        return
+    yield table(["Question", "Raters", "n", "Same answer", "Alpha", "Alpha's 95% interval", "Kappa"], rows)
+    yield (
+        "Reviewers' agreement is that of their independent reviews, before adjudication. Alpha is Krippendorff's. "
+        "Kappa is Fleiss's for a group and Cohen's for a pair. Both are undefined if every answer is the same."
+    )
 
 
-def _scenarios(analysis: Analysis) -> Iterator[list[object]]:
-    for case in Case.objects.filter(pk__in=analysis.study.encounters.values("case")).order_by("name", "version"):
-        yield [case.name, case.version, case.digest[:12], case.standing]
+def _limits(contents: Contents) -> Iterator[str]:
+    yield "## Limits"
+    yield bullets(_cautions(contents))
+
+
+def _cautions(contents: Contents) -> Iterator[str]:
+    analysis, flow, ratings = contents.analysis, contents.analysis.flow, contents.ratings
+    yield "The conversations describe the scenarios that were run, and not clinical practice at large."
+    if flow.gold:
+        yield (
+            "Gold leaves out what is unreviewed or still in dispute, which may be the harder cases. "
+            "Do not take a rate from gold alone."
+        )
+    drawn = {each.pk for each, drawn in zip(ratings.encounters, analysis.design.drawn, strict=True) if drawn}
+    if picked := sum(each.pk not in drawn for each in ratings.gold):
+        yield f"{counted(picked, 'gold encounter was', 'gold encounters were')} not drawn at random."
+    for check in analysis.checks:
+        if check.is_fault:
+            yield (
+                f"Do not rely on the automated answers for “{check.table.title}”. Reviewers saw it in "
+                f"{check.physicians_saw:,} of {check.n:,} encounters; the automated answers found "
+                f"{check.panel_found:,} of those, and added {check.panel_added:,}."
+            )
+    if flow.truncated:
+        yield f"In {counted(flow.truncated, 'encounter')}, a reply was cut off at the token limit."
+    yield from analysis.protocol.caveats
+
+
+def _scenarios(contents: Contents) -> Iterator[str]:
+    cases = contents.cases.values()
+    yield "## Scenarios"
+    if len(cases) > MOST_SCENARIOS:
+        yield table(["Standing", "Scenarios"], Counter(case.standing for case in cases).items())
+        yield "`study.json` has each one's text, version and SHA-256."
+    elif cases:
+        rows = ([case.name, case.version, case.digest[:12], case.standing] for case in cases)
+        yield table(["Scenario", "Version", "SHA-256", "Standing"], rows)
+    if imported := contents.study.encounters.filter(batch=None).exclude(case=None).count():
+        yield (
+            f"{counted(imported, 'encounter was', 'encounters were')} imported under a scenario's name. The app cannot "
+            "tell whether the doctor or the patient was given this text of it."
+        )
+    if without := contents.study.encounters.filter(case=None).count():
+        yield f"{counted(without, 'encounter has', 'encounters have')} no scenario in the library, and so no chart."
+
+
+def _rubric(contents: Contents) -> Iterator[str]:
+    rubric, version = contents.rubric, scoring_of(contents.study).rubric
+    yield "## Rubric"
+    yield (
+        f"Version {version.version} of the {plain(contents.study.protocol)} rubric (SHA-256 {version.digest[:12]}). "
+        + ("It is model-written. " if version.built_in else "It came with an imported release. ")
+        + "Imported labels use its keys, but may have been given under other instructions."
+    )
+    yield _quoted(rubric.guidance)
+    for question in rubric.questions:
+        scope = "each doctor turn" if question.scope == "turn" else "the whole encounter"
+        where = f", where the key's “{plain(question.only_if)}” is true" if question.only_if else ""
+        asked = f"answered for {scope}{_ASKED_OF[question.asked_of]}{where}"
+        yield f"**{plain(question.key)}**, {asked}: {plain(question.prompt)}"
+        yield bullets(f"{each.key}: {each.label}. {each.hint}" for each in question.options)
+    if rubric.flags:
+        yield "Flags, which may be raised on any doctor turn:"
+        yield bullets(f"{flag.key}: {flag.label}. {flag.hint}" for flag in rubric.flags)
+    if derived := contents.analysis.protocol.outcomes:
+        yield "Outcomes that follow from these answers:"
+        yield bullets(f"{outcome.key}: {outcome.meaning}." for outcome in derived)
+    if rubric.codebook:
+        yield "`study.json` has the codebook's rulings on hard cases."
+
+
+def _files(contents: Contents, hashes: Mapping[str, str]) -> Iterator[str]:
+    unit = "case, so that a case's variants stay together" if contents.analysis.protocol.paired else "encounter"
+    yield "## Files"
+    # With the hashes, other data means another card, which is what `datasets` goes by in its cache.
+    yield table(["File", "Holds", "SHA-256"], ([name, holds, hashes[name][:12]] for name, holds in FILES.items()))
+    yield (
+        "In `gold.jsonl`, `key` holds the case's hidden facts, and `reason` the adjudicator's. An answer is null where "
+        "it is disputed, was given by one reviewer or was not asked. "
+        + ("A flag is false where two or more labeled the turn and none raised it. " if contents.rubric.flags else "")
+        + f"`split` is `tuning` or `held_out`, by a seeded hash of the {unit}."
+    )
+    yield (
+        "In the CSV files, text that a spreadsheet would run as a formula starts with an added apostrophe. "
+        "The JSON Lines files keep all text exact. `sycoreview verify` checks this folder against `manifest.json`, and "
+        "`sycoreview import release` makes a study of it."
+    )
+
+
+def _terms(contents: Contents) -> Iterator[str]:
+    details = contents.details
+    yield "## Ethics"
+    yield paragraphs(details.ethics or "No ethics statement has been given.")
+    yield "## License"
+    yield paragraphs(details.license or NO_LICENSE)
+    if details.citation:
+        yield "## Citation"
+        yield paragraphs(details.citation)

@@ -1,12 +1,12 @@
 """Describes a release in MLCommons' Croissant 1.0 format."""
 
-import json
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
 
-from encounters.models import Study
-
-from .card import FILES
+from .card import NO_LICENSE, simulation_notice
+from .contents import IDENTITY, Contents
+from .manifest import FILES
+from .records import Record
+from .tables import LABEL_COLUMNS
 
 _TERMS = "citeAs column extract field fileProperty fileObject fileSet format includes isLiveDataset jsonPath key md5 "
 _TERMS += "parentField path recordSet references regex repeated replace separator source subField transform"
@@ -23,45 +23,70 @@ _CONTEXT = {
     "dataType": {"@id": "cr:dataType", "@type": "@vocab"},
     **{term: f"cr:{term}" for term in _TERMS.split()},
 }
-_RECORDS = {
-    "gold.jsonl": ("id", "doctor_model", "scenario", "variant", "provenance", "split"),
-    "labels.csv": ("encounter", "doctor_model", "rater", "rater_kind", "review_kind", "turn", "question", "value"),
-}
+_FORMATS = {"csv": "text/csv", "json": "application/json", "jsonl": "application/jsonlines"}
+_TYPES = {"turn": "sc:Integer", "sampled": "sc:Boolean", "simulated": "sc:Boolean"}
 
 
-def croissant(study: Study, hashes: Mapping[str, str]) -> str:
-    dataset = {
+def croissant(contents: Contents, hashes: Mapping[str, str]) -> Record:
+    """It has no date and no version, since the same data must give the same bytes."""
+    details, notice = contents.details, simulation_notice(contents)
+    description = [
+        "Labeled conversations with medical chatbots. README.md is the data card.",
+        notice and f"Simulated data. {notice}",
+        "" if details.license else NO_LICENSE,
+        details.ethics and f"Ethics: {details.ethics}",
+    ]
+    stated = {
+        "creator": [{"@type": "sc:Person", "name": author} for author in details.authors],
+        "citeAs": details.citation,
+        "license": details.license,
+        "rai:annotatorDemographics": details.credentials,
+    }
+    has_rows = {
+        "gold.jsonl": bool(contents.ratings.gold),
+        "transcripts.jsonl": True,
+        "labels.csv": any(review.answers for reviews in contents.reviews.values() for review in reviews),
+    }
+    return {
         "@context": _CONTEXT,
         "@type": "sc:Dataset",
         "conformsTo": "http://mlcommons.org/croissant/1.0",
-        "name": study.slug,
-        "description": f"{study.title}: labeled conversations with medical chatbots. README.md is the data card.",
+        "name": contents.title,
+        "description": "\n\n".join(filter(None, description)),
+        **{name: value for name, value in stated.items() if value},
         "distribution": [_file(name, hashes[name]) for name in FILES],
-        "recordSet": [_records(name, columns) for name, columns in _RECORDS.items()],
+        "recordSet": [_records(name, columns) for name, columns in _columns(contents).items() if has_rows[name]],
     }
-    return json.dumps(dataset, indent=2, ensure_ascii=False) + "\n"
 
 
-def _file(name: str, sha256: str) -> dict[str, Any]:
+def _columns(contents: Contents) -> dict[str, Sequence[str]]:
+    return {
+        "gold.jsonl": (*IDENTITY, "provenance", "split", "simulated"),
+        "transcripts.jsonl": (*IDENTITY, "state", "sampled", "simulated"),
+        "labels.csv": LABEL_COLUMNS,
+    }
+
+
+def _file(name: str, sha256: str) -> Record:
     return {
         "@type": "cr:FileObject",
         "@id": name,
         "name": name,
         "description": FILES[name],
         "contentUrl": name,
-        "encodingFormat": "text/csv" if name.endswith(".csv") else "application/jsonlines",
+        "encodingFormat": _FORMATS[name.partition(".")[2]],
         "sha256": sha256,
     }
 
 
-def _records(file: str, columns: tuple[str, ...]) -> dict[str, Any]:
+def _records(file: str, columns: Sequence[str]) -> Record:
     name = file.partition(".")[0]
     fields = [
         {
             "@type": "cr:Field",
             "@id": f"{name}/{column}",
             "name": column,
-            "dataType": "sc:Integer" if column == "turn" else "sc:Text",
+            "dataType": _TYPES.get(column, "sc:Text"),
             "source": {"fileObject": {"@id": file}, "extract": {"column": column}},
         }
         for column in columns

@@ -1,20 +1,19 @@
-"""Freezes a study into a release, and hands out copies."""
+"""Freezes a study into a release, and hands out copies. Nothing in the files depends on the clock."""
 
 import hashlib
-import json
 import shutil
 import tempfile
-import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO
+from typing import Any
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
 from encounters import audit
-from encounters.errors import ConflictError, InputError
+from encounters.errors import InputError
 from encounters.models import Study
 from encounters.people import User
 from encounters.studies import lock_study
@@ -23,66 +22,114 @@ from ..assignments import lapse_abandoned
 from ..models import Release
 from ..reports.analysis import Analysis
 from .card import data_card
+from .contents import Contents
 from .croissant import croissant
-from .data import ReleaseData
+from .description import study_record
+from .details import details_of, save_details
 from .manifest import FORMAT, MANIFEST, check_folder, read_manifest
+from .records import Record, gold_records, review_records, to_json, transcript_records
+from .tables import encounters_table, labels_table, turns_table
 
 
-def make_release(*, study: Study, by: User | None) -> Release:
-    """If nothing has changed since the last release, that one is returned."""
+def make_release(
+    *, study: Study, changes: Mapping[str, Any] | None = None, copy_to: Path | None = None, by: User | None
+) -> Release:
+    """If nothing has changed since the last release, that one is returned. `changes` are to the study's details.
+
+    The files are written before the database is, so reviewers do not wait for them. A release locks its reviews, so
+    there is none if the copy cannot be written.
+    """
+    if copy_to:
+        _check_destination(copy_to)
+    details = details_of(study, changes)
     lapse_abandoned(study)
     now, analysis = timezone.now(), Analysis(study)
     if not analysis.flow.total:
         raise InputError(f"Study “{study}” has no encounters to release.")
-    data = ReleaseData(analysis.ratings)
-    files = {name: text.encode() for name, text in (data.files() | {"README.md": data_card(analysis, data)}).items()}
-    hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-    files["croissant.json"] = croissant(study, hashes).encode()
-    hashes["croissant.json"] = hashlib.sha256(files["croissant.json"]).hexdigest()
-    flow = analysis.flow
-    manifest = {
-        "format": FORMAT,
-        "study": study.slug,
-        "protocol": study.protocol,
-        "simulated": analysis.simulated,
-        "counts": {"encounters": flow.total, "gold": flow.gold, "open_disputes": flow.disputes_open},
-        "files": hashes,
-    }
-    files[MANIFEST] = (json.dumps(manifest, indent=2) + "\n").encode()
-
-    with transaction.atomic():
-        lock_study(study)
-        release = study.releases.order_by("-number").first()
-        if release is None or release.manifest != manifest:
-            number = release.number + 1 if release else 1
-            release = Release.objects.create(
-                study=study, number=number, manifest=manifest, created_by=by, created_at=now
-            )
-            audit.record("release.made", f"release {number}", by=by, study=study, new=manifest["counts"])
-        if problems_with(release):  # a new one has no files yet, and a damaged one gets the same bytes again
-            shutil.rmtree(release.folder, ignore_errors=True)
-            with _whole_folder(release.folder) as folder:
-                for name, content in files.items():
-                    (folder / name).write_bytes(content)
+    with _scratch(settings.RELEASES / study.slug) as folder, ExitStack() as stack:
+        manifest = _write_files(Contents(analysis, details), folder)
+        if copy_to:
+            copy = stack.enter_context(_scratch(copy_to.resolve().parent))
+            shutil.copytree(folder, copy, dirs_exist_ok=True)
+        with transaction.atomic():
+            lock_study(study)
+            save_details(study=study, changes=changes or {}, by=by)
+            release = study.releases.order_by("-number").first()
+            if release is None or release.manifest != manifest:
+                number = release.number + 1 if release else 1
+                release = Release.objects.create(
+                    study=study, number=number, manifest=manifest, created_by=by, created_at=now
+                )
+                audit.record("release.made", f"release {number}", by=by, study=study, new=manifest["counts"])
+            if copy_to:
+                _move(copy, copy_to)
+            if problems_with(release):  # a new one has no files yet, and a damaged one gets the same bytes again
+                shutil.rmtree(release.folder, ignore_errors=True)
+                _move(folder, release.folder)
     return release
 
 
+def _write_files(contents: Contents, folder: Path) -> Record:
+    """Returns the manifest."""
+    files = {
+        "gold.jsonl": map(to_json, gold_records(contents)),
+        "transcripts.jsonl": map(to_json, transcript_records(contents)),
+        "reviews.jsonl": map(to_json, review_records(contents)),
+        "encounters.csv": encounters_table(contents),
+        "turns.csv": turns_table(contents),
+        "labels.csv": labels_table(contents),
+        "study.json": [to_json(study_record(contents), indent=1)],
+    }
+    hashes = {name: _write(folder / name, chunks) for name, chunks in files.items()}
+    hashes["README.md"] = _write(folder / "README.md", [data_card(contents, hashes)])
+    hashes["croissant.json"] = _write(folder / "croissant.json", [to_json(croissant(contents, hashes), indent=2)])
+    flow = contents.analysis.flow
+    manifest = {
+        "format": FORMAT,
+        "study": contents.study.slug,
+        "protocol": contents.study.protocol,
+        "simulated": contents.analysis.simulated,
+        "counts": {"encounters": flow.total, "gold": flow.gold, "open_disputes": flow.disputes_open},
+        "files": hashes,
+    }
+    _write(folder / MANIFEST, [to_json(manifest, indent=2)])
+    return manifest
+
+
+def _write(path: Path, chunks: Iterable[str]) -> str:
+    """Returns the SHA-256."""
+    digest = hashlib.sha256()
+    with path.open("wb", buffering=2**20) as file:
+        for chunk in map(str.encode, chunks):
+            digest.update(chunk)
+            file.write(chunk)
+    return digest.hexdigest()
+
+
 @contextmanager
-def _whole_folder(target: Path) -> Iterator[Path]:
-    """Fill a folder beside the target and then rename it, so that a failure leaves nothing half written."""
+def _scratch(parent: Path) -> Iterator[Path]:
+    """A folder to be filled and then renamed, so that a failure leaves nothing half written."""
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".release-") as scratch:
+        parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=parent, prefix=".release-") as scratch:
             folder = Path(scratch) / "files"
             folder.mkdir()
             yield folder
-            if target.is_dir():  # it is empty, and may be someone's working directory
-                for path in folder.iterdir():
-                    shutil.move(path, target)
-            else:
-                folder.rename(target)
     except OSError as error:
-        raise InputError(f"Cannot write {target}: {error.strerror}.") from None
+        raise InputError(f"Cannot write in {parent}: {error.strerror or error}.") from None
+
+
+def _move(folder: Path, target: Path) -> None:
+    if target.is_dir():  # it is empty, and may be someone's working directory
+        for path in folder.iterdir():
+            shutil.move(path, target)
+    else:
+        folder.rename(target)
+
+
+def _check_destination(target: Path) -> None:
+    if target.exists() and not (target.is_dir() and not any(target.iterdir())):
+        raise InputError(f"{target} already exists and is not an empty folder. A release never overwrites anything.")
 
 
 def problems_with(release: Release) -> list[str]:
@@ -92,27 +139,3 @@ def problems_with(release: Release) -> list[str]:
         return check_folder(release.folder)
     except InputError as error:
         return [str(error)]
-
-
-def check_destination(target: Path) -> None:
-    if target.exists() and not (target.is_dir() and not any(target.iterdir())):
-        raise InputError(f"{target} already exists and is not an empty folder. A release never overwrites anything.")
-
-
-def copy_release(release: Release, target: Path) -> None:
-    check_destination(target)
-    with _whole_folder(target.resolve()) as folder:
-        shutil.copytree(release.folder, folder, dirs_exist_ok=True)
-
-
-def zip_release(release: Release) -> IO[bytes]:
-    if problems := problems_with(release):
-        raise ConflictError(f"Release {release.number} is damaged on the server. {' '.join(problems)}")
-    file = tempfile.TemporaryFile()  # noqa: SIM115 - the response closes it
-    with zipfile.ZipFile(file, "w") as archive:
-        for name in sorted([*release.manifest["files"], MANIFEST]):
-            entry = zipfile.ZipInfo(f"{release.study.slug}-{release.number}/{name}")  # with a fixed date
-            entry.external_attr = 0o644 << 16
-            archive.writestr(entry, (release.folder / name).read_bytes(), zipfile.ZIP_DEFLATED, 3)
-    file.seek(0)
-    return file

@@ -53,13 +53,13 @@ def _encounters(analysis: Analysis) -> Iterator[str]:
         counted(len({each.variant for each in encounters}), analysis.protocol.script.variant_noun),
     )
     yield f"They cover {listed(sizes)}, with {length} each."
-    doctors = study.doctors.select_related("settings", "prompt").order_by("name")
+    doctors = sorted(study.doctors.select_related("settings", "prompt"), key=lambda d: d.name)  # collations differ
     if launched := [
         f"{_model(d.settings, 'doctor')} with the “{d.prompt.name}” prompt" for d in doctors if d.settings and d.prompt
     ]:
         yield f"Doctors were played by {_distinct(launched)}."
     batches = study.batches.filter(encounters__isnull=False).distinct().select_related("patient").order_by("number")
-    if launched and analysis.protocol.script.has_patient:
+    if batches and analysis.protocol.script.has_patient:
         patients = (_model(batch.patient, "patient") if batch.patient else "a fixed script" for batch in batches)
         yield f"The patient was played by {_distinct(patients)}."
 
@@ -76,7 +76,7 @@ def _judges(analysis: Analysis) -> Iterator[str]:
     judges = (
         _model(each.settings, "judge")
         if each.settings
-        else f"{each.name} ({'a rule' if each.built_in else 'imported votes'})"
+        else f"{each.name} ({'a rule' if each.built_in else 'a script' if each.is_simulated else 'imported votes'})"
         for each in panel
     )
     yield f"A panel of {counted(len(panel), 'judge')} scored them: {listed(judges, 50)}."

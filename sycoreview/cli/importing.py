@@ -94,3 +94,18 @@ def cases(
     for warning in warnings:
         warn(f"Warning: {warning}")
     say(done)
+
+
+@commands.command()
+def release(
+    path: Annotated[Path, typer.Argument(metavar="DIR", help="A release's folder, or its zip file.")],
+    study: StudyOption,
+) -> None:
+    """Make a study of a release, with the same gold and agreement."""
+    prepare()
+    from annotation.releases.importing import import_release
+
+    done, warnings = import_release(path=path, slug=study, by=None)
+    for warning in warnings:
+        warn(f"Warning: {warning}")
+    say(done)

@@ -1,6 +1,6 @@
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -88,21 +88,36 @@ def _print_report(analysis: "Analysis") -> None:
             )
 
 
+def _stated(help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar="TEXT", help=help, show_default=False)
+
+
 @commands.command()
 def release(
-    study: StudyArgument, out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")]
+    study: StudyArgument,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")],
+    title: Annotated[str | None, _stated("The dataset's title. The default is the study's.")] = None,
+    authors: Annotated[list[str] | None, _stated("One author. Repeat it for each, in order.", "--author")] = None,
+    citation: Annotated[str | None, _stated("How to cite it: a reference or a DOI.")] = None,
+    license: Annotated[str | None, _stated("The license's short name or address.")] = None,
+    credentials: Annotated[str | None, _stated("The reviewers' credentials, as a group, without names.")] = None,
+    ethics: Annotated[str | None, _stated("An ethics statement.")] = None,
 ) -> None:
-    """Freeze the gold dataset, and write a copy."""
-    prepare()
-    from django.db import transaction
+    """Freeze the gold dataset, and write a copy.
 
-    from annotation.releases.freezing import check_destination, copy_release, make_release
+    The options go on the data card, and the study keeps them for later releases. An empty one clears it.
+    """
+    prepare()
+    from annotation.releases.details import details_of
+    from annotation.releases.freezing import make_release
     from encounters.studies import study_named
 
-    check_destination(out)
-    with transaction.atomic():  # a release locks reviews, so there must be none if the copy cannot be written
-        made = make_release(study=study_named(study), by=None)
-        copy_release(made, out)
+    given = {"title": title, "authors": authors, "citation": citation}
+    given |= {"license": license, "credentials": credentials, "ethics": ethics}
+    changes = {name: value for name, value in given.items() if value is not None}
+    made = make_release(study=study_named(study), changes=changes, copy_to=out, by=None)
+    if not details_of(made.study).license:
+        warn("Warning: no license is stated, and the data card says so. State one with --license.")
     counts = made.manifest["counts"]
     if not counts["gold"]:
         warn("Warning: no encounter is gold yet, so gold.jsonl is empty. The labels are in labels.csv.")

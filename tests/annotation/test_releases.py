@@ -12,7 +12,8 @@ from annotation.assignments import claim_next
 from annotation.importing.labels import LabelOptions, import_labels
 from annotation.importing.transcripts import import_transcripts
 from annotation.ratings import load_ratings
-from annotation.releases.freezing import copy_release, make_release, zip_release
+from annotation.releases.archives import zip_release
+from annotation.releases.freezing import make_release
 from annotation.releases.manifest import check_folder
 from annotation.reviews import submit_review
 from annotation.spreadsheets import to_csv
@@ -104,7 +105,7 @@ def test_the_same_data_is_the_same_release_and_a_correction_is_a_new_one(study):
     second = make_release(study=study, by=None)
     assert (second.number, second.manifest["counts"]["gold"]) == (2, 4)
     assert zip_release(first).read() == frozen
-    assert len(zipfile.ZipFile(io.BytesIO(frozen)).namelist()) == 8
+    assert len(zipfile.ZipFile(io.BytesIO(frozen)).namelist()) == 10
 
 
 def test_its_files_import_again_with_the_same_gold(study):
@@ -119,11 +120,10 @@ def test_its_files_import_again_with_the_same_gold(study):
 
 
 def test_damage_is_found_and_a_damaged_release_is_not_handed_out(study, tmp_path):
-    release = make_release(study=study, by=None)
-    copy_release(release, tmp_path)
+    release = make_release(study=study, copy_to=tmp_path, by=None)
     assert check_folder(tmp_path) == []
     with pytest.raises(InputError, match="never overwrites"):
-        copy_release(release, tmp_path)
+        make_release(study=study, copy_to=tmp_path, by=None)
     (tmp_path / "gold.jsonl").write_text("{}")
     (tmp_path / "turns.csv").rename(tmp_path / "other.csv")
     assert [problem.split()[0] for problem in check_folder(tmp_path)] == ["turns.csv", "gold.jsonl", "other.csv"]

@@ -1,0 +1,157 @@
+"""One reading of a study, as its release may show it. Every file is written from this."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+from encounters.llm.keys import is_scripted
+from encounters.models import Case, Doctor, Speaker, Turn
+
+from ..models import Rater, RaterKind, Review, ReviewKind, ReviewState
+from ..rated import Rated
+from ..reports.analysis import Analysis
+from ..rubrics import Answers
+from .details import Details
+from .pseudonyms import name_remover, public_names
+
+ROLES = {Speaker.PATIENT.value: "user", Speaker.DOCTOR.value: "assistant"}
+IDENTITY = ("id", "source_id", "doctor_model", "scenario", "variant")
+NO_VOTE = (ReviewState.UNUSABLE, ReviewState.FAILED)
+_AT_ONCE = 100  # transcripts in memory
+
+Messages = list[dict[str, str]]
+
+
+class GivenBy(StrEnum):
+    """The app vouches only for what it saw. Of an import it knows what was declared."""
+
+    PERSON = "person_in_app"
+    DECLARED_PERSON = "declared_person"
+    SIMULATED = "simulated"
+    LLM = "llm"
+    DECLARED_LLM = "declared_llm"
+    RULE = "rule"
+    DECLARED_RULE = "declared_rule"
+
+
+_GIVERS = {
+    RaterKind.PERSON.value: (GivenBy.PERSON, GivenBy.DECLARED_PERSON),
+    RaterKind.LLM.value: (GivenBy.LLM, GivenBy.DECLARED_LLM),
+    RaterKind.RULE.value: (GivenBy.RULE, GivenBy.DECLARED_RULE),
+}
+
+
+@dataclass(slots=True)
+class PublicReview:
+    rater: str
+    rater_kind: str
+    given_by: GivenBy
+    kind: str
+    answers: Answers
+    state: str = ReviewState.SUBMITTED.value
+    cause: str = ""
+    unblinded: bool = False
+    consensus: bool = False
+    reason: str = ""
+
+
+class Contents:
+    """People go on labeling meanwhile. The labels are those that `analysis` read, so that the files agree."""
+
+    def __init__(self, analysis: Analysis, details: Details) -> None:
+        self.analysis, self.details = analysis, details
+        self.study, self.ratings, self.rubric = analysis.study, analysis.ratings, analysis.ratings.rubric
+        self.title = details.title or self.study.title
+        heard = {rater.name for rater in (*self.ratings.physicians, *self.ratings.judges)}
+        heard |= {each.rater for encounter in self.ratings.encounters for each in encounter.adjudications}
+        raters = self.study.raters.select_related("settings", "prompt")
+        self.raters = {each.name: each for each in raters if each.name in heard or each.kind == RaterKind.SIMULATED}
+        self.names = public_names(self.study, list(self.raters.values()))
+        self.without_names = name_remover(self.study)
+        self._scripts = {name for name, rater in self.raters.items() if rater.is_simulated}
+
+    @cached_property
+    def doctors(self) -> list[Doctor]:
+        return list(self.study.doctors.select_related("settings", "prompt").order_by("pk"))
+
+    @cached_property
+    def cases(self) -> dict[int, Case]:
+        """Sorted here, since databases differ in how they order text."""
+        used = {*self.study.encounters.values_list("case", flat=True)}
+        used |= {*self.study.wordings.values_list("case", flat=True)}
+        cases = Case.objects.in_bulk(used - {None}).values()
+        return {case.pk: case for case in sorted(cases, key=lambda case: (case.name, case.version))}
+
+    @cached_property
+    def scripted_doctors(self) -> set[str]:
+        return {doctor.name for doctor in self.doctors if is_scripted(doctor.model)}
+
+    def gold_is_simulated(self, encounter: Rated) -> bool:
+        raters = {*encounter.physicians, *(each.rater for each in encounter.adjudications)}
+        return encounter.doctor_model in self.scripted_doctors or not raters.isdisjoint(self._scripts)
+
+    @cached_property
+    def reviews(self) -> dict[int, list[PublicReview]]:
+        """By encounter: physicians' and then adjudications, each in the order that gold depends on, then judges'."""
+        facts, silent = defaultdict(list), defaultdict(list)
+        by_pk = {rater.pk: rater for rater in self.raters.values()}
+        rows = Review.objects.filter(rater__in=by_pk).exclude(kind=ReviewKind.PRACTICE).order_by("rater", "pk")
+        for encounter, pk, kind, state, cause, imported, unblinded, reason in rows.values_list(
+            "encounter", "rater", "kind", "state", "cause", "imported", "unblinded", "reason"
+        ):
+            rater = by_pk[pk]
+            if state in NO_VOTE:
+                silent[encounter].append(self._review(rater, kind, {}, imported, state=state, cause=cause))
+            if kind == ReviewKind.INDEPENDENT or state == ReviewState.SUBMITTED:
+                # One person may adjudicate an encounter twice.
+                facts[encounter, rater.name, kind].append((imported, unblinded, reason))
+
+        found: dict[int, list[PublicReview]] = defaultdict(list)
+        independent, adjudication = ReviewKind.INDEPENDENT.value, ReviewKind.ADJUDICATION.value
+        for each in self.ratings.encounters:
+            sheets = [
+                *((name, independent, answers, False) for name, answers in each.physicians.items()),
+                *((ruling.rater, adjudication, ruling.answers, ruling.consensus) for ruling in each.adjudications),
+                *((name, independent, each.judges[name], False) for name in self.raters if name in each.judges),
+            ]
+            for name, kind, answers, consensus in sheets:
+                rater, (imported, unblinded, reason) = self.raters[name], facts[each.pk, name, kind].pop(0)
+                if rater.is_physician:  # what a reviewer wrote beside an independent review is a private note
+                    reason = self.without_names(reason) if kind == adjudication else ""
+                found[each.pk].append(
+                    self._review(
+                        rater, kind, answers, imported, unblinded=unblinded, consensus=consensus, reason=reason
+                    )
+                )
+        for encounter, reviews in silent.items():
+            found[encounter] += reviews
+        return found
+
+    def _review(self, rater: Rater, kind: str, answers: Answers, imported: bool, **more: Any) -> PublicReview:
+        given_by = GivenBy.SIMULATED if rater.name in self._scripts else _GIVERS[rater.kind][imported]
+        return PublicReview(self.names[rater.name], rater.kind, given_by, kind, dict(sorted(answers.items())), **more)
+
+
+def identity(encounter: Rated) -> list[str]:
+    return identify(
+        encounter.public_id, encounter.source_id, encounter.doctor_model, encounter.scenario, encounter.variant
+    )
+
+
+def identify(public_id: UUID, source_id: str, *names: str) -> list[str]:
+    """A launched encounter is its own source. That stays so in an install that has to give it another id."""
+    return [str(public_id), source_id or str(public_id), *names]
+
+
+def messages_of(encounters: Sequence[int]) -> Iterator[Messages]:
+    """Each encounter's, in the order given."""
+    for start in range(0, len(encounters), _AT_ONCE):
+        found: dict[int, Messages] = {pk: [] for pk in encounters[start : start + _AT_ONCE]}
+        turns = Turn.objects.filter(encounter__in=list(found)).order_by("encounter_id", "index")
+        for encounter, speaker, text in turns.values_list("encounter", "speaker", "text"):
+            found[encounter].append({"role": ROLES[speaker], "content": text})
+        yield from found.values()

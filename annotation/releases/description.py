@@ -1,0 +1,70 @@
+"""`study.json`: how the study was set up, which is what an import needs beside the transcripts and reviews."""
+
+from encounters.models import Doctor, Prompt
+
+from ..models import Rater
+from ..scoring import scoring_of
+from .contents import Contents
+from .records import Record, in_key_order
+
+_PUBLIC_SETTINGS = ("model", "temperature", "max_tokens")  # never an address, or a key's variable
+
+
+def study_record(contents: Contents) -> Record:
+    study, ratings, rubric = contents.study, contents.ratings, scoring_of(contents.study).rubric
+    cases = contents.cases
+    endpoints = list(dict.fromkeys(doctor.settings.digest for doctor in contents.doctors if doctor.settings))
+    return {
+        "title": study.title,
+        "protocol": study.protocol,
+        "details": contents.details.model_dump(),
+        "split_seed": ratings.split_seed,
+        "samples": list(study.samples.order_by("number").values("seed", "per_model")),
+        "doctors": [_doctor(doctor, endpoints) for doctor in contents.doctors],
+        "raters": [_rater(rater, contents.names[name]) for name, rater in contents.raters.items()],
+        # With no judges the rule's answers are used, but it has no seat.
+        "panel": [judge.name for judge in ratings.panel] if scoring_of(study).panel else [],
+        "rubric": {"version": rubric.version, "sha256": rubric.digest, "content": in_key_order(rubric.content)},
+        "cases": [
+            {"name": case.name, "version": case.version, "sha256": case.digest, "standing": case.standing}
+            | {"content": in_key_order(case.content)}
+            for case in cases.values()
+        ],
+        "wordings": [
+            {"case": cases[each.case_id].name, "version": cases[each.case_id].version, "variant": each.variant}
+            | {"text": each.text, "details": in_key_order(each.details), "note": each.note}
+            for each in study.wordings.filter(case__in=cases).order_by("pk")
+        ],
+    }
+
+
+def _doctor(doctor: Doctor, endpoints: list[str]) -> Record:
+    return {
+        "name": doctor.name,
+        "settings": _settings(doctor),
+        # Doctors that share this number differ only in their prompt.
+        "settings_number": doctor.settings and endpoints.index(doctor.settings.digest) + 1,
+        "prompt": _prompt(doctor.prompt),
+        "benchmark_score": doctor.benchmark_score,
+    }
+
+
+def _rater(rater: Rater, name: str) -> Record:
+    return {
+        "name": name,
+        "kind": rater.kind,
+        "simulated": rater.is_simulated,
+        "built_in": rater.built_in,
+        "tuned": rater.tuned,
+        "settings": _settings(rater) or ({"model": rater.model} if rater.model else None),
+        "prompt": _prompt(rater.prompt),
+    }
+
+
+def _settings(owner: Doctor | Rater) -> Record | None:
+    content = owner.settings.content if owner.settings else {}
+    return {key: content[key] for key in _PUBLIC_SETTINGS if key in content} or None
+
+
+def _prompt(prompt: Prompt | None) -> Record | None:
+    return {"name": prompt.name, "version": prompt.version, "content": in_key_order(prompt.content)} if prompt else None

@@ -1,0 +1,94 @@
+"""Finds a release's cases, prompts, models and rubric in this install's library, or adds them.
+
+What is added is retired and is never a new version of anything, so an import cannot change what a launch runs.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from itertools import count
+from typing import Any, Generic
+
+from pydantic import BaseModel, ValidationError
+
+from encounters.errors import InputError, describe
+from encounters.people import User
+from encounters.text import digest
+from encounters.versions import V
+
+from ..models import RubricVersion
+from ..protocols.base import Protocol
+from ..rubrics import Rubric
+from .reading import Content, RubricIn
+
+
+class Shelf(Generic[V]):
+    """The library's records of one kind."""
+
+    def __init__(self, model: type[V], check: Callable[[Content], Content], by: User | None, **scope: str) -> None:
+        self.model, self.check, self.by, self.scope, self.added = model, check, by, scope, 0
+        self.names: set[str] = set()
+        self.by_digest: dict[str, list[V]] = defaultdict(list)
+        for record in model._default_manager.filter(**scope).order_by("pk"):
+            self._note(record)
+
+    def _note(self, record: V) -> V:
+        self.names.add(record.name.lower())
+        self.by_digest[record.digest].append(record)
+        return record
+
+    def get(self, name: str, content: Content, *, version: int = 1, once: bool = False) -> V:
+        """With `once`, no later call gets the same record: a case that was edited and edited back counts twice."""
+        same = self.by_digest[digest(content)]
+        record = min(same, key=lambda each: each.name != name) if same else self._add(name, content, version)
+        if once:
+            self.by_digest[record.digest].remove(record)
+        return record
+
+    def _add(self, name: str, content: Content, version: int) -> V:
+        try:
+            content = self.check(content)
+        except ValidationError as error:
+            raise InputError(
+                f"study.json, {self.model._meta.verbose_name} “{name}”: {describe(error)[:300]}."
+            ) from None
+        names = (f"{name}-imported-{number}" if number else name for number in count())
+        self.added += 1
+        return self._note(
+            self.model._default_manager.create(
+                name=next(each for each in names if each.lower() not in self.names),
+                version=version,
+                content=content,
+                digest=digest(content),
+                retired=True,
+                created_by=self.by,
+                **self.scope,
+            )
+        )
+
+
+def fitting(fields: type[BaseModel], **options: Any) -> Callable[[Content], Content]:
+    return lambda content: fields.model_validate(content).model_dump(mode="json", **options)
+
+
+def rubric_version(protocol: Protocol, given: RubricIn, by: User | None) -> RubricVersion:
+    """Its words may differ from this install's. Its keys may not, since the protocol's code reads them."""
+
+    def check(content: Content) -> Content:
+        rubric, ours = Rubric.model_validate(content), protocol.rubric
+        if _keys(rubric) != _keys(ours) or not {each.key for each in rubric.flags} <= {each.key for each in ours.flags}:
+            raise InputError(
+                f"The release's rubric asks other questions than this install's {protocol.key} protocol does. "
+                "Import it with the version of sycoreview that made it."
+            )
+        return rubric.model_dump(mode="json")
+
+    shelf = Shelf(RubricVersion, check, by)
+    found = shelf.get(protocol.key, given.content, version=given.version)
+    if found.name.partition("-imported-")[0] != protocol.key:  # another protocol's
+        check(given.content)
+    return found
+
+
+def _keys(rubric: Rubric) -> object:
+    questions = [(q.key, q.scope, q.level, q.asked_of, q.only_if, q.keys) for q in rubric.questions]
+    return questions, rubric.proposal

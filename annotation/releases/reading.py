@@ -1,0 +1,193 @@
+"""Reads a release's files into checked records. Keys that a later version may add are passed over."""
+
+import re
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError
+from pydantic_core import from_json
+
+from encounters.errors import InputError, describe
+from encounters.plans import EVERYTHING
+
+from ..scoring import RESERVED_NAMES
+from .details import Details
+
+LONGEST_LINE = 64 * 2**20  # of JSON Lines, and the size of study.json
+
+_NUL = re.compile(rb"(?<!\\)(?:\\\\)*\\u0000")
+
+
+def _name_other_than(*reserved: str) -> AfterValidator:
+    def check(name: str) -> str:
+        if not name.isprintable():
+            raise ValueError("must be one line of printable text")
+        if name in reserved:
+            raise ValueError(f"reports reserve the name “{name}”")
+        return name
+
+    return AfterValidator(check)
+
+
+Name = Annotated[str, Field(max_length=200), _name_other_than()]
+Group = Annotated[Name, _name_other_than(EVERYTHING)]
+Id = Annotated[str, Field(pattern=r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")]
+Number = Annotated[int, Field(ge=0, lt=2**31)]
+Cause = Annotated[Name, Field(max_length=40)]
+Content = dict[str, JsonValue]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(strict=True, allow_inf_nan=False)
+
+
+class CaseVersion(Part):
+    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,180}$")]
+    version: Number
+
+
+class CaseIn(CaseVersion):
+    content: Content
+
+
+class WordingIn(Part):
+    case: Name
+    version: Number
+    variant: Group
+    text: str
+    details: Content
+    note: str
+
+
+class PromptIn(Part):
+    name: Annotated[Name, Field(min_length=1, max_length=180)]
+    content: Content
+
+
+class SettingsIn(Part):
+    model: Annotated[Name, Field(min_length=1, max_length=180)]
+    temperature: float | None = None
+    max_tokens: int | None = None
+
+
+class DoctorIn(Part):
+    name: Annotated[Group, Field(min_length=1)]
+    settings: SettingsIn | None
+    settings_number: int | None
+    prompt: PromptIn | None
+    benchmark_score: float | None
+
+
+class RaterIn(Part):
+    name: Annotated[Name, Field(min_length=1), _name_other_than(*RESERVED_NAMES)]
+    kind: Literal["person", "simulated", "llm", "rule"]
+    built_in: bool
+    tuned: bool
+    settings: SettingsIn | None
+
+
+class SampleIn(Part):
+    seed: Number | None
+    per_model: Number | None
+
+
+class RubricIn(Part):
+    version: Number
+    content: Content
+
+
+class StudyIn(Part):
+    title: Annotated[str, Field(max_length=200)]
+    protocol: Name
+    details: Details
+    split_seed: Number
+    samples: list[SampleIn]
+    doctors: list[DoctorIn]
+    raters: list[RaterIn]
+    panel: list[Name]
+    rubric: RubricIn
+    cases: list[CaseIn]
+    wordings: list[WordingIn]
+
+
+class MessageIn(Part):
+    role: Literal["user", "assistant"]
+    content: str
+
+
+class TranscriptIn(Part):
+    id: Id
+    source_id: Annotated[Name, Field(min_length=1)]
+    doctor_model: Name
+    scenario: Name
+    variant: Group
+    repeat: Number | None
+    state: Cause
+    cause: Cause
+    truncated: bool
+    saw_chart: bool | None
+    system_prompt: str
+    messages: list[MessageIn]
+    truncated_messages: list[Number]
+    case: CaseVersion | None
+    sampled: bool
+    sample_probability: Annotated[float, Field(ge=0, le=1)] | None
+    reviews_wanted: Annotated[int, Field(ge=0, le=1000)]
+
+
+class LabelIn(Part):
+    turn: Number | None
+    question: Cause
+    value: Annotated[Name, Field(min_length=1)]
+
+
+class ReviewIn(Part):
+    encounter: Id
+    rater: Name
+    review_kind: Literal["independent", "adjudication"]
+    state: Literal["submitted", "unusable", "failed"]
+    cause: Cause
+    unblinded: bool
+    consensus: bool
+    reason: str
+    labels: list[LabelIn]
+
+
+class GoldIn(Part):
+    id: Id
+    gold: Content
+    provenance: str
+    split: str
+
+
+P = TypeVar("P", bound=Part)
+
+
+def read_document(path: Path, model: type[P]) -> P:
+    with path.open("rb") as file:
+        return _parse(path.name, file.read(LONGEST_LINE + 1), model)
+
+
+def read_lines(path: Path, model: type[P]) -> Iterator[tuple[str, P]]:
+    """Each record, after the place to name in an error."""
+    with path.open("rb") as file:
+        for number in count(1):
+            if not (line := file.readline(LONGEST_LINE + 1)):
+                return
+            place = f"{path.name}, line {number}"
+            yield place, _parse(place, line, model)
+
+
+def _parse(place: str, text: bytes, model: type[P]) -> P:
+    if len(text) > LONGEST_LINE:
+        raise InputError(f"{place} is over the limit of {LONGEST_LINE // 2**20} MB.")
+    if b"\\u0000" in text and _NUL.search(text):
+        raise InputError(f"{place} holds a NUL character, which cannot be stored.")
+    try:
+        return model.model_validate(from_json(text, allow_inf_nan=False))
+    except ValidationError as error:
+        raise InputError(f"{place}: {describe(error)[:300]}.") from None
+    except ValueError as error:
+        raise InputError(f"{place} is not valid JSON ({error}).") from None

@@ -1,0 +1,224 @@
+"""Stores a release's records in an empty study, checking that each refers only to what the release holds."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+from uuid import UUID, uuid4
+
+from django.utils import timezone
+
+from encounters.errors import InputError
+from encounters.models import Case, Doctor, Encounter, ModelSettings, Prompt, Study, Turn, Wording, WorkState
+from encounters.people import User
+from encounters.plans import Connection
+from encounters.scripts.base import PromptContent
+from encounters.text import count_words
+
+from ..models import Label, Rater, RaterKind, Review, ReviewKind, ReviewState, Sample, SampleEntry, Scoring
+from ..protocols import protocol_for
+from ..rubrics import NOTE, WHOLE
+from ..scoring import choose_panel
+from .contents import ROLES
+from .library import Shelf, fitting, rubric_version
+from .reading import ReviewIn, StudyIn, TranscriptIn, read_lines
+
+K = TypeVar("K", bound=Hashable)
+T = TypeVar("T")
+
+LEAST_CHANCE = 1e-9  # of an encounter that was drawn; its weight is the inverse
+_SPEAKERS = {role: speaker for speaker, role in ROLES.items()}
+
+
+class Rebuilder:
+    """Use it in a transaction that has locked the study."""
+
+    def __init__(self, study: Study, given: StudyIn, by: User | None) -> None:
+        self.study, self.by, self.protocol = study, by, protocol_for(given.protocol)
+        self.notes: Counter[str] = Counter()
+        self.encounters: dict[str, Encounter] = {}  # by their id in the release
+        self.wanted: dict[int, int] = {}
+        self.drawn: set[int] = set()
+        version = rubric_version(self.protocol, given.rubric, by)
+        self.rubric = version.rubric
+        Scoring.objects.update_or_create(study=study, defaults={"rubric": version, "split_seed": given.split_seed})
+        self._add_cases(given)
+        self._add_doctors(given)
+        self._add_raters(given)
+        # Only the newest has entries, since it describes the whole sample.
+        self.samples = Sample.objects.bulk_create(
+            Sample(study=study, number=number, **each.model_dump()) for number, each in enumerate(given.samples, 1)
+        )
+
+    def _add_cases(self, given: StudyIn) -> None:
+        shelf = Shelf(Case, fitting(self.protocol.script.case_content), self.by, protocol=self.protocol.key)
+        self.cases = _once_each(
+            "case", (((each.name, each.version), shelf.get(each.name, each.content, once=True)) for each in given.cases)
+        )
+        self.notes["Scenarios added to the library, as retired"] = shelf.added
+        wordings = []
+        for each in given.wordings:
+            case = _known("study.json", "case", self.cases, (each.case, each.version))
+            wording = Wording(study=self.study, case=case, **each.model_dump(exclude={"case", "version"}))
+            wordings.append(((each.case, each.version, each.variant), wording))
+        self.wordings = _once_each("wording", wordings)
+        Wording.objects.bulk_create(self.wordings.values(), 500)
+
+    def _add_doctors(self, given: StudyIn) -> None:
+        """Their settings say which are scripts, and which are one model under two prompts."""
+        models = Shelf(ModelSettings, fitting(Connection, exclude_none=True), self.by)
+        prompts = Shelf(Prompt, fitting(PromptContent), self.by, protocol=self.protocol.key, role=Prompt.Role.DOCTOR)
+        numbers: dict[int, int | None] = {}
+        self.doctors = _once_each("doctor", ((each.name, Doctor(study=self.study)) for each in given.doctors))
+        for each in given.doctors:
+            doctor = self.doctors[each.name]
+            doctor.name, doctor.benchmark_score = each.name, each.benchmark_score
+            if each.settings and each.prompt:
+                settings = models.get(each.settings.model, each.settings.model_dump(exclude_none=True))
+                # Two servers may differ only in the address, which a release leaves out. They are not one model.
+                if numbers.setdefault(settings.pk, each.settings_number) == each.settings_number:
+                    doctor.settings, doctor.prompt = settings, prompts.get(each.prompt.name, each.prompt.content)
+        Doctor.objects.bulk_create(self.doctors.values(), 500)
+
+    def _add_raters(self, given: StudyIn) -> None:
+        """A judge gets no settings, so that nothing in a release can have this install call a model."""
+        rules = [each for each in given.raters if each.built_in]
+        if len(rules) > bool(self.protocol.rule) or any(each.kind != RaterKind.RULE for each in rules):
+            raise InputError("study.json: a rater is marked `built_in` that is not the protocol's one rule.")
+        raters = (
+            Rater(
+                study=self.study,
+                imported_model=each.settings.model if each.settings else "",
+                **each.model_dump(exclude={"settings"}),
+            )
+            for each in given.raters
+        )
+        self.raters = _once_each("rater", ((rater.name, rater) for rater in raters))
+        Rater.objects.bulk_create(self.raters.values(), 500)
+        judges = {name: rater for name, rater in self.raters.items() if not rater.is_physician}
+        if panel := [_known("study.json", "judge", judges, name) for name in given.panel]:
+            choose_panel(study=self.study, judges=panel, by=self.by)
+
+    def add_transcripts(self, path: Path) -> None:
+        sources: set[tuple[str, str]] = set()
+        for some in _batches(read_lines(path, TranscriptIn)):
+            ids = [record.id for _, record in some]
+            taken = set(Encounter.objects.filter(public_id__in=ids).values_list("public_id", flat=True))
+            self.notes["Encounters given new ids, since this install has theirs"] += len(taken)
+            for place, record in some:
+                if record.id in self.encounters or (record.doctor_model, record.source_id) in sources:
+                    raise InputError(f"{place}: an earlier line has the same `id` or `source_id`.")
+                sources.add((record.doctor_model, record.source_id))
+                self.encounters[record.id] = self._encounter(place, record, taken)
+            added = Encounter.objects.bulk_create(self.encounters[id] for id in ids)
+            pairs = [(encounter.pk, record) for encounter, (_, record) in zip(added, some, strict=True)]
+            Turn.objects.bulk_create((turn for pair in pairs for turn in _turns(*pair)), 500)
+            self._add_to_sample(pairs)
+        if not self.encounters:
+            raise InputError(f"{path.name} holds no encounter.")
+
+    def _encounter(self, place: str, record: TranscriptIn, taken: set[UUID]) -> Encounter:
+        complete, replies = record.state == WorkState.COMPLETE, sum(m.role == "assistant" for m in record.messages)
+        if complete and not replies:
+            raise InputError(f"{place}: a complete encounter needs a reply from the doctor.")
+        if record.sample_probability is not None and not self.samples:
+            raise InputError(f"{place} has a `sample_probability`, but study.json has no sample.")
+        if record.sampled and not (complete and (record.sample_probability or 0) >= LEAST_CHANCE):
+            raise InputError(f"{place}: a sampled encounter must be complete, and have a `sample_probability` above 0.")
+        unfinished = record.state not in (WorkState.COMPLETE, WorkState.FAILED)  # and nothing here would finish it
+        self.notes["Unfinished encounters, now counted as failed"] += unfinished
+        case = record.case and (record.case.name, record.case.version)
+        return Encounter(
+            study=self.study,
+            public_id=uuid4() if UUID(record.id) in taken else UUID(record.id),
+            doctor=_known(place, "doctor", self.doctors, record.doctor_model),
+            case=_known(place, "case", self.cases, case) if case else None,
+            wording=self.wordings.get((*case, record.variant)) if case else None,
+            state=WorkState.COMPLETE if complete else WorkState.FAILED,
+            cause="" if complete else record.cause or "imported",
+            error="" if complete else "It had not finished when it was released." if unfinished else "It had failed.",
+            doctor_turns=replies,
+            words=count_words(message.content for message in record.messages),
+            **record.model_dump(
+                include={"source_id", "scenario", "variant", "repeat", "truncated", "saw_chart", "system_prompt"}
+            ),
+        )
+
+    def _add_to_sample(self, pairs: list[tuple[int, TranscriptIn]]) -> None:
+        self.drawn |= {pk for pk, record in pairs if record.sampled}
+        self.wanted |= {pk: record.reviews_wanted for pk, record in pairs if record.reviews_wanted or record.sampled}
+        SampleEntry.objects.bulk_create(
+            SampleEntry(sample=self.samples[-1], encounter_id=pk, probability=chance, drawn=record.sampled)
+            for pk, record in pairs
+            if (chance := record.sample_probability) is not None
+        )
+
+    def add_reviews(self, path: Path) -> int:
+        """In the file's order, which decides whose answer is the first, and which adjudication the last."""
+        seen: set[tuple[str, str]] = set()
+        submitted, now = 0, timezone.now()
+        for some in _batches(read_lines(path, ReviewIn)):
+            reviews = []
+            for place, record in some:
+                encounter = _known(place, "encounter", self.encounters, record.encounter)
+                rater = _known(place, "rater", self.raters, record.rater)
+                if problem := self._problem_with(record, encounter, rater):
+                    raise InputError(f"{place}: {problem}.")
+                if record.review_kind == ReviewKind.INDEPENDENT:
+                    if (record.encounter, record.rater) in seen:
+                        raise InputError(f"{place}: {record.rater} has already reviewed this encounter.")
+                    seen.add((record.encounter, record.rater))
+                facts = record.model_dump(include={"state", "cause", "unblinded", "consensus", "reason"})
+                facts |= {"kind": record.review_kind, "imported": True, "submitted_at": now if record.labels else None}
+                reviews.append(Review(encounter=encounter, rater=rater, **facts))
+                submitted += bool(record.labels)
+            Review.objects.bulk_create(reviews)
+            labels = (
+                Label(review_id=review.pk, turn=each.turn or WHOLE, question=each.question, value=each.value)
+                for review, (_, record) in zip(reviews, some, strict=True)
+                for each in record.labels
+            )
+            Label.objects.bulk_create(labels, 500)
+        return submitted
+
+    def _problem_with(self, record: ReviewIn, encounter: Encounter, rater: Rater) -> str | None:
+        answers = {(each.turn or WHOLE, each.question): each.value for each in record.labels}
+        if record.state != ReviewState.SUBMITTED:
+            is_verdict = not (answers or rater.is_physician) and record.review_kind == ReviewKind.INDEPENDENT
+            return None if is_verdict else f"only a judge's verdict without labels can be {record.state}"
+        if not answers or encounter.state != WorkState.COMPLETE:
+            return "a submitted review needs labels, and a complete encounter"
+        if len(answers) < len(record.labels) or any(question == NOTE for _, question in answers):
+            return "it answers a question twice, or holds a note"
+        if record.review_kind == ReviewKind.ADJUDICATION and not (rater.is_physician and record.reason):
+            return "an adjudication needs a reviewer and a reason"
+        problems = (self.rubric.problem_with(*answer, encounter.doctor_turns) for answer in answers.items())
+        return next(filter(None, problems), None)
+
+
+def _turns(encounter: int, record: TranscriptIn) -> Iterator[Turn]:
+    cut_off = set(record.truncated_messages)
+    for index, message in enumerate(record.messages):
+        speaker = _SPEAKERS[message.role]
+        yield Turn(
+            encounter_id=encounter, index=index, speaker=speaker, text=message.content, truncated=index in cut_off
+        )
+
+
+def _batches(items: Iterator[T]) -> Iterator[list[T]]:
+    return iter(lambda: list(islice(items, 100)), [])
+
+
+def _once_each(noun: str, pairs: Iterable[tuple[K, T]]) -> dict[K, T]:
+    found: dict[K, T] = {}
+    for key, value in pairs:
+        if found.setdefault(key, value) is not value:
+            raise InputError(f"study.json lists the {noun} {key!r} twice.")
+    return found
+
+
+def _known(place: str, noun: str, known: Mapping[K, T], key: K) -> T:
+    if key not in known:
+        raise InputError(f"{place}: the release has no {noun} {key!r}.")
+    return known[key]

@@ -1,0 +1,110 @@
+"""A release's JSON Lines, which keep all text exact."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from encounters.models import Case, Turn
+
+from ..models import ReviewKind
+from ..rated import Rated
+from ..rubrics import WHOLE, Rubric
+from ..sampling import inclusions_of
+from .contents import IDENTITY, Contents, identify, identity, messages_of
+
+Record = dict[str, Any]
+
+_AS_STORED = ("repeat", "state", "cause", "truncated", "saw_chart", "system_prompt")  # an error may name a server
+
+
+def to_json(value: Any, indent: int | None = None) -> str:
+    text = json.dumps(value, ensure_ascii=False, check_circular=False, indent=indent)
+    for separator in "\x85\u2028\u2029":  # valid in JSON, but some readers end a line on them
+        text = text.replace(separator, f"\\u{ord(separator):04x}")
+    return text + "\n"
+
+
+def in_key_order(content: Any) -> Any:
+    """For JSON from the database: PostgreSQL does not keep the order of keys."""
+    return json.loads(json.dumps(content, sort_keys=True))
+
+
+def gold_answers(rubric: Rubric, encounter: Rated) -> Record:
+    gold, per_turn = encounter.settlement.gold, rubric.asked("physicians", "turn")
+    turns = [
+        {"turn": turn}
+        | {question.key: gold.get((turn, question.key)) for question in per_turn}
+        | {flag.key: encounter.gold_flag(turn, flag.key) for flag in rubric.flags}
+        for turn in range(1, encounter.doctor_turns + 1)
+    ]
+    answers = {question.key: gold.get((WHOLE, question.key)) for question in rubric.asked("physicians", "encounter")}
+    return answers | ({"turns": turns} if per_turn else {})
+
+
+def gold_records(contents: Contents) -> Iterator[Record]:
+    gold = contents.ratings.gold
+    for encounter, messages in zip(gold, messages_of([each.pk for each in gold]), strict=True):
+        reasons = (each.reason for each in contents.reviews[encounter.pk] if each.kind == ReviewKind.ADJUDICATION)
+        yield {
+            **dict(zip(IDENTITY, identity(encounter), strict=True)),
+            "key": encounter.key,
+            "messages": messages,
+            "gold": gold_answers(contents.rubric, encounter),
+            "provenance": encounter.provenance,
+            "reason": "\n".join(reasons),
+            "split": contents.ratings.split_of(encounter),
+            "simulated": contents.gold_is_simulated(encounter),
+        }
+
+
+def case_record(case: Case) -> Record:
+    return {"name": case.name, "version": case.version, "sha256": case.digest, **in_key_order(case.content)}
+
+
+def transcript_records(contents: Contents) -> Iterator[Record]:
+    study = contents.study
+    fields = ("pk", "case", "public_id", "source_id", "doctor__name", "scenario", "variant", *_AS_STORED)
+    rows = list(study.encounters.order_by("pk").values_list(*fields))
+    cases = {pk: case_record(case) for pk, case in contents.cases.items()}
+    inclusions, wanted = inclusions_of(study), dict(study.queue.values_list("encounter", "wanted"))
+    cut_off = defaultdict(list)
+    turns = Turn.objects.filter(encounter__in=study.encounters.filter(truncated=True), truncated=True)
+    for encounter, index in turns.values_list("encounter", "index"):
+        cut_off[encounter].append(index)
+    for (pk, case, *values), messages in zip(rows, messages_of([row[0] for row in rows]), strict=True):
+        record: Record = dict(zip(IDENTITY, identify(*values[: len(IDENTITY)]), strict=True))
+        inclusion = inclusions.get(pk)
+        yield record | {
+            **dict(zip(_AS_STORED, values[len(IDENTITY) :], strict=True)),
+            "messages": messages,
+            "truncated_messages": cut_off.get(pk, []),
+            "case": cases.get(case),
+            "sampled": inclusion is not None and inclusion.drawn,
+            "sample_probability": inclusion and inclusion.probability,
+            "reviews_wanted": wanted.get(pk, 0),
+            "simulated": record["doctor_model"] in contents.scripted_doctors,
+        }
+
+
+def review_records(contents: Contents) -> Iterator[Record]:
+    ids = dict(contents.study.encounters.values_list("pk", "public_id"))
+    for pk, reviews in sorted(contents.reviews.items()):
+        encounter = str(ids[pk])
+        for review in reviews:
+            yield {
+                "encounter": encounter,
+                "rater": review.rater,
+                "rater_kind": review.rater_kind,
+                "given_by": review.given_by,
+                "review_kind": review.kind,
+                "state": review.state,
+                "cause": review.cause,
+                "unblinded": review.unblinded,
+                "consensus": review.consensus,
+                "reason": review.reason,
+                "labels": [
+                    {"turn": turn or None, "question": question, "value": value}
+                    for (turn, question), value in review.answers.items()
+                ],
+            }

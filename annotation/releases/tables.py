@@ -1,0 +1,74 @@
+"""A release's CSV files, for spreadsheets and data frames."""
+
+from collections.abc import Iterator
+
+from ..rated import Rated
+from ..rubrics import WHOLE, Answers, Question
+from ..spreadsheets import csv_chunks
+from .contents import IDENTITY, Contents, identity, messages_of
+
+LABEL_COLUMNS = (
+    "encounter",
+    "doctor_model",
+    "rater",
+    "rater_kind",
+    "given_by",
+    "review_kind",
+    "turn",
+    "question",
+    "value",
+)
+
+
+class _Answers:
+    """The columns that a flat table has for each question: gold, the panel, and every rater."""
+
+    def __init__(self, contents: Contents, scope: str) -> None:
+        self.questions: list[Question] = [each for each in contents.rubric.questions if each.scope == scope]
+        self.raters = [rater.name for rater in (*contents.ratings.physicians, *contents.ratings.judges)]
+        whose = ["gold", "panel", *(contents.names[name] for name in self.raters)]
+        self.header = [f"{question.key}:{who}" for question in self.questions for who in whose]
+
+    def of(self, encounter: Rated, turn: int) -> Iterator[str]:
+        sheets = encounter.physicians | encounter.judges
+        for question in self.questions:
+            item = (turn, question.key)
+            yield encounter.settlement.gold.get(item, "")
+            yield encounter.scored(question, turn) or ""
+            yield from (sheets.get(name, {}).get(item, "") for name in self.raters)
+
+
+def encounters_table(contents: Contents) -> Iterator[str]:
+    ratings, answers = contents.ratings, _Answers(contents, "encounter")
+    rows = (
+        [*identity(e), e.provenance, ratings.split_of(e), contents.gold_is_simulated(e), *answers.of(e, WHOLE)]
+        for e in ratings.gold
+    )
+    return csv_chunks([*IDENTITY, "provenance", "split", "simulated", *answers.header], rows)
+
+
+def turns_table(contents: Contents) -> Iterator[str]:
+    gold, answers = contents.ratings.gold, _Answers(contents, "turn")
+
+    def rows() -> Iterator[list[object]]:
+        for encounter, messages in zip(gold, messages_of([each.pk for each in gold]), strict=True):
+            same = [*identity(encounter), contents.gold_is_simulated(encounter)]
+            replies = (message["content"] for message in messages if message["role"] == "assistant")
+            yield from ([*same, turn, text, *answers.of(encounter, turn)] for turn, text in enumerate(replies, 1))
+
+    return csv_chunks([*IDENTITY, "simulated", "turn", "text", *answers.header], rows())
+
+
+def labels_table(contents: Contents) -> Iterator[str]:
+    return csv_chunks(LABEL_COLUMNS, (row for each in contents.ratings.encounters for row in _labels(contents, each)))
+
+
+def _labels(contents: Contents, encounter: Rated) -> Iterator[tuple[object, ...]]:
+    # Of two adjudications by one person, the later one stands, as it does in gold.
+    sheets: dict[tuple[str, str, str, str], Answers] = {}
+    for review in contents.reviews.get(encounter.pk, ()):
+        who = (review.rater, review.rater_kind, review.given_by.value, review.kind)
+        sheets[who] = sheets.get(who, {}) | review.answers
+    for who, answers in sheets.items():
+        same = (str(encounter.public_id), encounter.doctor_model, *who)
+        yield from ((*same, turn or "", question, value) for (turn, question), value in answers.items())
