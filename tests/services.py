@@ -9,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import psycopg
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -86,6 +87,14 @@ def postgres():
             yield port
         finally:
             run("pg_ctl", "stop", "-D", "data", "-m", "immediate")
+
+
+def new_database(port, name, options=""):
+    """Its URL, on a server that `postgres` started."""
+    url = f"postgres://postgres@127.0.0.1:{port}"
+    with psycopg.connect(url, autocommit=True) as server:
+        server.execute(f"CREATE DATABASE {name} {options}")
+    return f"{url}/{name}"
 
 
 @contextlib.contextmanager

@@ -1,18 +1,54 @@
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from encounters.errors import InputError
-from encounters.text import counted
+from encounters.text import counted, listed
 
 from ..setup import prepare, start_django
-from .output import StudyArgument, say
+from .output import StudyArgument, say, warn
+from .serving import stop_on_sigterm
 
 commands = typer.Typer()
 
 # These must work on a database that is behind, or that cannot be migrated.
 _SCHEMA_COMMANDS = ("migrate", "makemigrations", "showmigrations", "sqlmigrate", "dbshell")
+
+
+File = Annotated[Path, typer.Argument(metavar="FILE")]
+
+
+@commands.command()
+def backup(
+    file: File, replace: Annotated[bool, typer.Option("--replace", help="Overwrite FILE, if it is a backup.")] = False
+) -> None:
+    """Write every account, study and release to one file. The site can keep running."""
+    stop_on_sigterm()
+    prepare()
+    from ..backups.making import make_backup
+
+    made = make_backup(target=file, replace=replace)
+    for warning in made.warnings:
+        warn(f"Warning: {warning}")
+    say(f"Backed up {_studies(made.studies)} to {file}.")
+
+
+@commands.command()
+def restore(
+    file: File, replace: Annotated[bool, typer.Option("--replace", help="Discard all the data now here.")] = False
+) -> None:
+    """Check a backup, and load it into this install. Stop the workers first."""
+    stop_on_sigterm()
+    prepare()
+    from ..backups.restoring import restore_backup
+
+    say(f"Restored {_studies(restore_backup(source=file, replace=replace))} from {file}.")
+
+
+def _studies(slugs: list[str]) -> str:
+    return counted(len(slugs), "study", "studies") + (f" ({listed(slugs)})" if slugs else "")
 
 
 @commands.command()

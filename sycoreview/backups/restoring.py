@@ -1,0 +1,105 @@
+"""Restores a backup of this version or any earlier one: all of it, or none."""
+
+import filecmp
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections, transaction
+from django.db.migrations.executor import MigrationExecutor
+
+from encounters import audit
+from encounters.errors import InputError
+from encounters.models import AuditEvent, Study
+from encounters.studies import visible_studies
+
+from ..accounts.models import User
+from ..setup import alone, install_built_ins, unknown_migrations
+from . import archive, tables
+from .archive import DamageError
+
+
+def restore_backup(*, source: Path, replace: bool = False) -> list[str]:
+    """Returns the studies' names."""
+    # In the data folder, so that the releases can be moved into place in one step.
+    with tempfile.TemporaryDirectory(dir=settings.HOME, prefix=".restore-") as scratch:
+        folder = Path(scratch)
+        manifest = archive.unpack(source, folder)
+        try:
+            _check_room(folder, replace)
+            _upgrade(folder)
+            with alone(), ExitStack() as undo:
+                with transaction.atomic():
+                    studies = _load(folder, manifest, replace)
+                    _swap_releases(folder, undo)
+                undo.pop_all()
+        except (DatabaseError, ValidationError, ValueError, TypeError) as error:
+            raise DamageError(f"its data cannot be copied ({str(error).partition(chr(10))[0]})") from None
+        except OSError as error:
+            raise DamageError(f"{settings.RELEASES} cannot be replaced ({error.strerror})") from None
+    return studies
+
+
+def _upgrade(folder: Path) -> None:
+    with tables.sqlite_file(folder / archive.DATABASE) as copy:
+        executor = MigrationExecutor(copy)
+        if newer := unknown_migrations(executor.loader):
+            raise DamageError(f"a newer sycoreview made it ({newer[0]}), so upgrade first")
+        if not {app for app, _ in executor.loader.applied_migrations} & set(tables.OUR_APPS):
+            raise DamageError("its database is not sycoreview's")
+        plan = executor.migration_plan(executor.loader.graph.leaf_nodes())
+    if not any(migration.app_label in tables.OUR_APPS for migration, _ in plan):
+        return
+    # A process of its own, whose only database and data folder are the copy's: no migration can touch the real ones.
+    own = {"SYCOREVIEW_HOME": str(folder), "DATABASE_URL": "", "DJANGO_SETTINGS_MODULE": "sycoreview.settings"}
+    command = [sys.executable, "-P", "-m", "sycoreview", "manage", "migrate", "--no-input"]
+    done = subprocess.run(command, env=os.environ | own, capture_output=True, text=True)
+    if done.returncode:
+        raise DamageError(f"it cannot be upgraded to this version ({done.stderr.strip().rpartition(chr(10))[2]})")
+
+
+def _load(folder: Path, manifest: archive.Manifest, replace: bool) -> list[str]:
+    tables.lock_tables("ACCESS EXCLUSIVE")
+    _check_room(folder, replace)  # again, now that nobody can write
+    tables.empty_tables()
+    with tables.sqlite_file(folder / archive.DATABASE) as copy:
+        tables.copy_rows(copy, connections[DEFAULT_DB_ALIAS])
+    install_built_ins()
+    facts = {"taken_at": manifest.created_at.isoformat(timespec="seconds"), "replace": replace}
+    audit.record("backup.restored", f"version {manifest.version}", by=None, new=facts)
+    return list(visible_studies().order_by("slug").values_list("slug", flat=True))
+
+
+def _check_room(folder: Path, replace: bool) -> None:
+    if not replace and _holds_data(folder):
+        raise InputError(
+            "This install holds data, and a restore would replace all of it: every account, study and stored release. "
+            "Back it up and add --replace, or restore into a new install. Nothing was changed."
+        )
+
+
+def _holds_data(folder: Path) -> bool:
+    """Built-ins do not count, and any change to the library leaves an audit event."""
+    if any(model.objects.exists() for model in (User, Study, AuditEvent)):
+        return True
+    # Someone who has pointed DATABASE_URL at a new database still has the old one's releases.
+    for path in filter(Path.is_file, settings.RELEASES.rglob("*")):
+        twin = folder / archive.RELEASES / path.relative_to(settings.RELEASES)
+        if not (twin.is_file() and filecmp.cmp(path, twin, shallow=False)):
+            return True
+    return False
+
+
+def _swap_releases(folder: Path, undo: ExitStack) -> None:
+    """The last step before the commit, which may yet fail."""
+    old, new = folder / "replaced", folder / archive.RELEASES
+    if settings.RELEASES.exists():
+        settings.RELEASES.rename(old)
+        undo.callback(old.rename, settings.RELEASES)
+    new.rename(settings.RELEASES)
+    undo.callback(settings.RELEASES.rename, new)
