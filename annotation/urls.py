@@ -2,6 +2,7 @@ from django.urls import include, path
 
 from .views import (
     agreement,
+    audit,
     batches,
     cases,
     encounters,
@@ -21,6 +22,7 @@ _study = [
     path("", results.study_home, name="study-home"),
     path("unblind/", studies.unblind, name="unblind"),
     path("settings/", studies.study_settings, name="study-settings"),
+    path("audit/", audit.study_log, name="study-audit"),
     path("delete/", studies.study_delete, name="study-delete"),
     path("charts/<slug:key>.csv", results.chart_csv, name="chart-csv"),
     path("report.html", results.report_html, name="report-html"),
@@ -64,6 +66,7 @@ _review = [
 
 urlpatterns = [
     path("", studies.home, name="home"),
+    path("audit/", audit.site_log, name="audit"),
     path("new-study/", studies.study_new, name="study-new"),
     path("agreement/", agreement.agreement_of_file, name="agreement-of-file"),
     path("scenarios/+trial/", cases.case_trial, name="case-trial"),

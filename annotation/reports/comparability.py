@@ -28,11 +28,12 @@ def _versions(ratings: Ratings) -> Iterator[str]:
     edited = [
         name
         for field, record in (("scenario", "case"), ("variant", "variant_prompt"))
-        for name in complete.values(field)
-        .annotate(versions=Count(record, distinct=True))
-        .filter(versions__gt=1)
-        .order_by(field)
-        .values_list(field, flat=True)
+        for name in sorted(  # here, since databases sort names differently
+            complete.values(field)
+            .annotate(versions=Count(record, distinct=True))
+            .filter(versions__gt=1)
+            .values_list(field, flat=True)
+        )
     ]
     if edited:
         yield f"The study holds more than one version of {listed(edited)}. Rates pool the versions."

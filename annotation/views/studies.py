@@ -79,11 +79,13 @@ def study_settings(request: HttpRequest, slug: str) -> HttpResponse:
         new = {name: form.cleaned_data[name] for name in form.base_fields}
         with transaction.atomic():
             Study.objects.filter(pk=study.pk).update(**new)
+            old = dict(form.initial)
             for name, doctor in form.doctors.items():
                 study.doctors.filter(pk=doctor.pk).update(benchmark_score=form.cleaned_data[name])
-            audit.record(
-                "study.changed", study, by=user_of(request), study=study, old=form.initial, new=form.cleaned_data
-            )
+                score = f"score of {doctor.name}"
+                old[score], new[score] = doctor.benchmark_score, form.cleaned_data[name]
+            if old != new:
+                audit.record("study.changed", study, by=user_of(request), study=study, old=old, new=new)
         messages.success(request, "Saved.")
         return redirect("study-settings", slug)
     return render(

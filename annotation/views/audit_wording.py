@@ -1,0 +1,118 @@
+"""Audit events in plain words. An action that is not listed here is still shown, under its own name."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+from uuid import UUID
+
+from encounters.models import AuditEvent
+
+_LIBRARY = {"case": "scenario", "prompt": "prompt", "modelsettings": "model"}
+_REVIEWS = {"independent": "a review", "adjudication": "an adjudication", "practice": "a practice review"}
+
+SENTENCES = {
+    "account.changed": "Changed the account of {}",
+    "account.created": "Made an account for {}",
+    "admin.unblinded": "Opened the results, and is no longer blinded",
+    "backup.restored": "Restored a backup made by {}",
+    "batch.launched": "Launched {}",
+    "batch.resumed": "Resumed {}",
+    "case.signed_off": "Signed off the scenario {}",
+    "cases.imported": "Imported cases into the set {}",
+    "invitation.made": "Made an invitation link for {}",
+    "judge.added": "Added the judge {}",
+    "labels.imported": "Imported labels",
+    "member.changed": "Set the role of {}",
+    "panel.chosen": "Seated {}",
+    "password.link_made": "Made a password link for {}",
+    "password.set": "Chose a password",
+    "practice.chosen": "Chose an encounter for practice",
+    "practice.removed": "Took an encounter out of practice",
+    "release.made": "Froze {}",
+    "review.reassigned": "Reassigned a review",
+    "reviews.requested": "Asked for more reviews",
+    "sample.drawn": "Drew {}",
+    "splits.queued": "Queued encounters on which the judges split",
+    "study.changed": "Changed the study's settings",
+    "study.created": "Made the study {}",
+    "study.deleted": "Deleted the study {}",
+    "transcripts.imported": "Imported transcripts",
+    **{
+        f"{model}.{verb}": f"{verb.capitalize()} the {noun} {{}}"
+        for model, noun in _LIBRARY.items()
+        for verb in ("saved", "retired", "restored")
+    },
+    **{
+        f"{kind}.{verb}": f"{verb.capitalize()} {noun}"
+        for kind, noun in _REVIEWS.items()
+        for verb in ("submitted", "skipped", "reopened")
+    },
+}
+# The details of any other event in a study may hold answers, votes or results.
+SAFE_WHILE_BLINDED = {"member.changed", "reviews.requested", "sample.drawn", "study.changed"}
+
+_NAMES = {"independent": "review", "case": "scenario", "cases": "scenarios", "modelsettings": "model"}
+_FIELDS = {"is_physician": "physician author", "budget_usd": "budget in US dollars", "concurrency": "calls at once"}
+
+
+def action_title(action: str) -> str:
+    noun, _, verb = action.partition(".")
+    return f"{_NAMES.get(noun, noun)} {verb}".replace("_", " ").capitalize()
+
+
+def sentence(event: AuditEvent) -> str:
+    known = SENTENCES.get(event.action)
+    return known.format(event.subject) if known else f"{action_title(event.action)}: {event.subject}"
+
+
+def details(event: AuditEvent) -> list[str]:
+    noun, _, verb = event.action.partition(".")
+    if noun in _REVIEWS and verb in ("submitted", "reopened"):
+        return list(_answers(event.new or event.old or []))
+    if noun in _LIBRARY and verb == "saved" and isinstance(event.new, str):
+        return [f"SHA-256: {_change(event.old and event.old[:12], event.new[:12])}"]
+    if event.action == "password.set":
+        return [f"Link: {event.new.replace('_', ' ')}"]
+    if isinstance(event.new, dict):
+        old = event.old if isinstance(event.old, dict) else {}
+        return [
+            f"{_field(key)}: {_value(old[key]) + ' → ' if key in old else ''}{_value(value)}"
+            for key, value in sorted(event.new.items())
+            if old.get(key) != value and (key in old or value != [])
+        ]
+    if event.old is None and isinstance(event.new, list):
+        return [_value(line) for line in event.new]
+    return [] if event.old is None and event.new is None else [_change(event.old, event.new)]
+
+
+def encounter_of(event: AuditEvent) -> UUID | None:
+    """A practice review may be of a built-in transcript, which has no page."""
+    if event.study_id and not SENTENCES.get(event.action, "").endswith(_REVIEWS["practice"]):
+        with suppress(ValueError):
+            return UUID(event.subject)
+    return None
+
+
+def _answers(answers: list[Any]) -> Iterator[str]:
+    for question in dict.fromkeys(question for _, question, _ in answers):
+        given = [f"{value} (turn {turn})" if turn else value for turn, key, value in answers if key == question]
+        yield f"{_field(question)}: {', '.join(given)}"
+
+
+def _field(key: str) -> str:
+    words = _FIELDS.get(key, key.removeprefix("is_").replace("_", " "))
+    return words[:1].upper() + words[1:]
+
+
+def _change(old: Any, new: Any) -> str:
+    return _value(new) if old is None else f"{_value(old)} → {_value(new)}"
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, dict):
+        return "(" + ", ".join(f"{key} {_value(each)}" for key, each in sorted(value.items()) if each is not None) + ")"
+    if isinstance(value, list):
+        return ", ".join(map(_value, value)) or "none"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "none" if value is None else str(value)
