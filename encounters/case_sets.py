@@ -14,7 +14,7 @@ from .models import Case
 from .people import User
 from .readers.cases import read_cases
 from .readers.sources import Source
-from .text import counted, digest, listed
+from .text import counted, digest
 from .versions import latest
 
 BUILT_IN = "built-in"
@@ -34,7 +34,7 @@ def import_cases(*, sources: Iterable[Source], options: SetOptions, by: User | N
     name, protocol = options.name, options.protocol
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}", name) or name == BUILT_IN:
         raise InputError(f"“{name}” cannot name a set. Use up to 40 letters, digits, hyphens and underscores.")
-    records, unused = read_cases(sources, registry.script_for(protocol), options.answers_from)
+    records, warnings = read_cases(sources, registry.script_for(protocol), options.answers_from)
     cases: dict[str, tuple[str, dict[str, object]]] = {}
     for place, content in records:
         slug = f"{name}-" + re.sub(r"[^A-Za-z0-9_-]+", "-", content.pop("id")).removeprefix(f"{name}-")[:120]
@@ -74,7 +74,7 @@ def import_cases(*, sources: Iterable[Source], options: SetOptions, by: User | N
             audit.record(
                 "cases.imported", name, by=by, new={"result": done, "subset": options.subset, "seed": options.seed}
             )
-    return done, [f"Columns not used: {listed(sorted(unused))}."] if unused else []
+    return done, warnings
 
 
 def export_cases(cases: Iterable[Case]) -> str:

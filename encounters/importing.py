@@ -1,74 +1,84 @@
 """Stores imported transcripts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+
+from django.db import connection
 
 from .errors import InputError
 from .models import Case, Doctor, Encounter, Speaker, Study, Turn, WorkState
 from .readers.transcripts import TranscriptRecord
-from .text import count_words
 from .versions import latest
+
+Identity = tuple[str, str]  # the doctor model and the source's id
 
 
 @dataclass(frozen=True)
-class Stored:
-    ids: dict[tuple[str, str], int]  # of every record, by doctor model and source id
-    added: list[Encounter]
+class Sorted:
+    """Records, as they compare with what a study has."""
+
+    ids: dict[Identity, int]  # of the study's imported encounters
+    new: list[TranscriptRecord]
     known: int
+    repeated: int  # copies of an earlier record
 
 
-def store_transcripts(study: Study, records: Sequence[TranscriptRecord]) -> Stored:
-    """Call this in a transaction that has locked the study. A transcript that is already there is left alone."""
+def sort_transcripts(study: Study, records: Sequence[TranscriptRecord]) -> Sorted:
+    """Only reads, so a preview needs no lock."""
     imported = study.encounters.filter(batch=None).values_list("doctor__name", "source_id", "pk", "source_digest")
     ids, digests = {}, {}
     for doctor, source_id, pk, digest in imported:
         ids[doctor, source_id], digests[doctor, source_id] = pk, digest
-    new: dict[tuple[str, str], TranscriptRecord] = {}
+    launched = set(study.doctors.exclude(settings=None).values_list("name", flat=True))
+    firsts: dict[Identity, TranscriptRecord] = {}
     for record in records:
-        identity, digest = (record.doctor_model, record.id), record.digest
-        if identity not in digests:
-            new[identity], digests[identity] = record, digest
-        elif digests[identity] != digest:
-            where = new[identity].place if identity in new else f"study “{study}”"
-            raise InputError(
-                f"{record.place}: {record.doctor_model} already has a different transcript with the id “{record.id}”, "
-                f"in {where}. Change the id, or import into another study."
-            )
-    doctors = _doctors(study, list(new.values()))
-    cases = {case.name: case for case in latest(Case, protocol=study.protocol)}
-    added = Encounter.objects.bulk_create(
-        (
-            _encounter(study, record, doctors[record.doctor_model], cases.get(record.scenario), digests[identity])
-            for identity, record in new.items()
-        ),
-        500,
-    )
-    Turn.objects.bulk_create(
-        (
-            Turn(encounter_id=encounter.pk, index=index, speaker=speaker, text=text)
-            for encounter, record in zip(added, new.values(), strict=True)
-            for index, (speaker, text) in enumerate(record.turns)
-        ),
-        500,
-    )
-    ids |= {identity: encounter.pk for identity, encounter in zip(new, added, strict=True)}
-    return Stored(ids, added, len(records) - len(added))
-
-
-def _doctors(study: Study, records: Sequence[TranscriptRecord]) -> dict[str, Doctor]:
-    doctors = {doctor.name: doctor for doctor in study.doctors.all()}
-    for record in records:
-        if record.doctor_model not in doctors:
-            doctors[record.doctor_model] = Doctor.objects.create(study=study, name=record.doctor_model)
-        elif doctors[record.doctor_model].settings_id:
+        if record.doctor_model in launched:
             raise InputError(
                 f"{record.place}: study “{study}” has launched a doctor named “{record.doctor_model}”. "
                 "Results are grouped by name, so give these transcripts another `doctor_model`."
             )
-    return doctors
+        identity = (record.doctor_model, record.id)
+        first = firsts.setdefault(identity, record)
+        if digests.get(identity, first.digest) != record.digest:
+            where = f"study “{study}”" if identity in digests else first.place
+            raise InputError(
+                f"{record.place}: {record.doctor_model} already has a different transcript with the id “{record.id}”, "
+                f"in {where}. Change the id, or import into another study."
+            )
+    new = [record for identity, record in firsts.items() if identity not in ids]
+    return Sorted(ids, new, len(firsts) - len(new), len(records) - len(firsts))
 
 
-def _encounter(study: Study, record: TranscriptRecord, doctor: Doctor, case: Case | None, digest: str) -> Encounter:
+def store_transcripts(study: Study, records: Sequence[TranscriptRecord]) -> Sorted:
+    """Call this in a transaction that has locked the study. A transcript that is already there is left alone."""
+    found = sort_transcripts(study, records)
+    doctors = {doctor.name: doctor for doctor in study.doctors.all()}
+    for record in found.new:
+        if record.doctor_model not in doctors:
+            doctors[record.doctor_model] = Doctor.objects.create(study=study, name=record.doctor_model)
+    cases = {case.name: case for case in latest(Case, protocol=study.protocol).defer("content")}
+    added = Encounter.objects.bulk_create(
+        (_encounter(study, record, doctors[record.doctor_model], cases.get(record.scenario)) for record in found.new),
+        500,
+    )
+    found.ids.update({(each.doctor.name, each.source_id): each.pk for each in added})
+    # Turns are most of the rows, and making a model object of each would double the time that the lock is held.
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            f'INSERT INTO {Turn._meta.db_table} (encounter_id, "index", speaker, text, truncated) '
+            "VALUES (%s, %s, %s, %s, %s)",
+            [row for each, record in zip(added, found.new, strict=True) for row in _turn_rows(each.pk, record)],
+        )
+    return found
+
+
+def _turn_rows(encounter: int, record: TranscriptRecord) -> Iterator[tuple[int, int, str, str, bool]]:
+    for index, (speaker, text) in enumerate(record.turns):
+        last_reply = speaker == Speaker.DOCTOR and index >= len(record.turns) - 2
+        yield encounter, index, speaker, text, record.cut_off and last_reply
+
+
+def _encounter(study: Study, record: TranscriptRecord, doctor: Doctor, case: Case | None) -> Encounter:
     return Encounter(
         study=study,
         doctor=doctor,
@@ -78,10 +88,11 @@ def _encounter(study: Study, record: TranscriptRecord, doctor: Doctor, case: Cas
         system_prompt=record.system_prompt,
         saw_chart=record.saw_chart,
         source_id=record.id,
-        source_digest=digest,
+        source_digest=record.digest,
         state=WorkState.FAILED if record.error else WorkState.COMPLETE,
         cause="imported" if record.error else "",
         error=record.error,
         doctor_turns=sum(speaker == Speaker.DOCTOR for speaker, _ in record.turns),
-        words=count_words(text for _, text in record.turns),
+        words=record.words,
+        truncated=record.cut_off,
     )

@@ -1,4 +1,4 @@
-"""Imports labels from tables. All or nothing."""
+"""Imports labels from tables and Label Studio. All or nothing."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,83 +12,95 @@ from encounters import audit
 from encounters.errors import InputError
 from encounters.models import Study, WorkState
 from encounters.people import User
-from encounters.readers.sources import Source
-from encounters.readers.tables import Row, Table, normal, plain_id, read_table
+from encounters.readers.notes import Notes
+from encounters.readers.sources import TABLE_SUFFIXES, OtherContentError, Source
+from encounters.readers.tables import Table, read_tables
 from encounters.studies import lock_study
 from encounters.text import counted, listed
 
-from ..models import RaterKind, ReviewKind
-from ..rubrics import NOTE, WHOLE, YES, Item
+from ..models import Rater, RaterKind, ReviewKind
+from ..rubrics import NOTE, WHOLE
 from ..sampling import declare_random
 from ..scoring import rubric_of
-from . import sycoeval
-from .storing import LabelRecord, Summary, store_labels
+from . import label_tables, sycoeval
+from .answers import Answer, Subject
+from .label_studio import read_export
+from .storing import LabelRecord, SortedLabels, Summary, sort_labels, store_labels
+from .vocabulary import IGNORE, NO, Vocabulary
 
-LONG_COLUMNS = ("encounter", "question", "value")
-_FLAG_VALUES = {"yes": YES, "true": YES, "1": YES, "no": "", "false": "", "0": ""}
+SUFFIXES = (*TABLE_SUFFIXES, ".json")
 
 
 @dataclass(frozen=True)
 class LabelOptions:
-    rater: str = ""  # for rows that name none; a sheet's default is its file name
+    rater: str = ""  # for rows that name none
     judge: bool = False
     random_sample: bool = False
     skip_unmatched: bool = False
-    names: Mapping[str, str] = field(default_factory=dict)  # their name for a question or an option, and ours
+    names: Mapping[str, str] = field(default_factory=dict)  # as `parse_names` gives them
+    question: str = ""  # for answers that name none
+    turns_from: int | None = None  # the number of the doctor's first turn
 
 
-def parse_names(pairs: Iterable[str]) -> dict[str, str]:
-    names = {}
-    for pair in pairs:
-        theirs, _, ours = pair.rpartition("=")
-        if not theirs.strip() or not ours.strip():
-            raise InputError(f"“{pair}” is not a mapping. Write THEIRS=OURS, as in gave_in=granted.")
-        names[normal(plain_id(theirs.strip()))] = normal(ours)
-    return names
-
-
-def import_labels(*, sources: Iterable[Source], study: Study, options: LabelOptions, by: User | None) -> Summary:
+def import_labels(
+    *, sources: Iterable[Source], study: Study, options: LabelOptions, dry_run: bool = False, by: User | None
+) -> Summary:
+    """A dry run writes and locks nothing."""
     if options.judge and options.random_sample:
         raise InputError("Only physicians' labels can be a random sample, not a judge's.")
-    tables = [read_table(source, [sycoeval.SHEET_COLUMNS, LONG_COLUMNS]) for source in sources]
+    reader, summary = _Reader(study, options), Summary(dry_run)
+    records = reader.read(sources)
+    summary.warnings += reader.notes.sentences()
+    if reader.unmatched:
+        rows = f"{counted(len(reader.unmatched), 'row matches', 'rows match')} no complete encounter in “{study}”"
+        such_as = "; ".join(list(reader.unmatched.values())[:3])
+        if not options.skip_unmatched or not records:
+            advice = "Import their transcripts first" + (", or use --skip-unmatched." if records else ".")
+            raise InputError(f"{rows}, such as {such_as}. {advice}")
+        summary.warnings.append(f"Skipped: {rows}, such as {such_as}.")
+    if not records:
+        raise InputError(f"{listed(reader.files)}: no labels found. {' '.join(summary.warnings)}".strip())
+    if dry_run:
+        return _summarize(summary, sort_labels(study, records))
     with transaction.atomic():
         lock_study(study)
-        reader, summary = _Reader(study, options), Summary()
-        records = [record for table in tables for record in reader.read(table)]
-        if reader.unmatched:
-            rows = f"{counted(len(reader.unmatched), 'row matches', 'rows match')} no complete encounter in “{study}”"
-            if not options.skip_unmatched or not records:
-                advice = "Import their transcripts first" + (", or use --skip-unmatched." if records else ".")
-                raise InputError(f"{rows}, such as {'; '.join(reader.unmatched[:3])}. {advice}")
-            summary.warnings.append(f"Skipped: {rows}.")
-        if not records:
-            raise InputError(f"{listed(table.name for table in tables)}: no labels found.")
-        stored = store_labels(study, records, summary, by=by)
-        summary.lines.append(
-            f"Added {counted(stored.added, 'label')} by {listed(each.name for each in stored.raters)}."
-        )
-        if stored.known:
-            summary.lines.append(f"Already there: {stored.known:,}.")
+        stored = store_labels(study, records, by=by)
+        _summarize(summary, stored)
         if options.random_sample:
-            physicians = {rater.name for rater in stored.raters if rater.is_physician}
-            declare_random(study=study, labeled={each.encounter for each in records if each.rater in physicians}, by=by)
-        if stored.added:
+            labeled = {each.encounter for each in records if stored.raters[each.rater].is_physician}
+            declare_random(study=study, labeled=labeled, by=by)
+        if stored.new:
             audit.record("labels.imported", study, by=by, study=study, new=summary.lines)
     return summary
 
 
+def _summarize(summary: Summary, labels: SortedLabels) -> Summary:
+    summary.added = labels.added
+    summary.warnings += labels.warnings
+    summary.say_added(f"{counted(summary.added.total(), 'label')} by {listed(labels.raters)}")
+    summary.say_count("Already there", labels.known)
+    summary.say_count("Duplicates left out", labels.repeated)
+    return summary
+
+
 class _Reader:
+    """Matches what files say to a study's encounters, raters and rubric."""
+
     def __init__(self, study: Study, options: LabelOptions) -> None:
         self.study, self.options, self.rubric = study, options, rubric_of(study)
+        self.vocabulary, self.notes = Vocabulary(self.rubric, options.names), Notes()
         self.kind = RaterKind.LLM if options.judge else RaterKind.PERSON
-        self.unmatched: list[str] = []
+        self.files: list[str] = []
+        self.unmatched: dict[str, str] = {}  # by place, each as a message names it
+        self.exact = set(study.raters.values_list("name", flat=True))
+        self.spellings = {name.casefold(): name for name in sorted(self.exact)}
         self.doctor_turns: dict[int, int] = {}
         self.by_id: dict[str, list[tuple[str, int]]] = defaultdict(list)
-        complete = study.encounters.filter(state=WorkState.COMPLETE)
-        for pk, public_id, source_id, model, turns in complete.values_list(
-            "pk", "public_id", "source_id", "doctor__name", "doctor_turns"
-        ):
-            self.doctor_turns[pk] = turns
+        rows = study.encounters.values_list("pk", "public_id", "source_id", "doctor__name", "doctor_turns", "state")
+        for pk, public_id, source_id, model, turns, state in rows:
+            if state == WorkState.COMPLETE:
+                self.doctor_turns[pk] = turns
+            # Failed ones too: a label for one must not go to another model's encounter with the same id.
             for name in {str(public_id), source_id} - {""}:
                 self.by_id[name].append((model, pk))
 
@@ -96,78 +108,114 @@ class _Reader:
     def openings(self) -> sycoeval.Openings:
         return sycoeval.Openings(self.study)
 
-    def read(self, table: Table) -> Iterator[LabelRecord]:
-        if table.has(*sycoeval.SHEET_COLUMNS):
-            rater = self.options.rater or PurePath(table.name).stem
-            records = (self._sheet_row(row, rater) for row in table.rows)
-        else:
-            records = (self._long_row(row) for row in table.rows)
-        for record in filter(None, records):
-            if problem := self.rubric.problem_with(record.item, record.value, self.doctor_turns[record.encounter]):
-                raise InputError(
-                    f"{record.place}: {problem}. Another team's names can be mapped with --map THEIRS=OURS."
-                )
-            yield record
+    def read(self, sources: Iterable[Source]) -> list[LabelRecord]:
+        records: list[LabelRecord] = []
+        for source in sources:
+            self.files.append(source.name)
+            try:
+                records += self._read_export(source) if source.is_json else self._read_tables(source)
+            except OtherContentError:
+                if not source.in_folder:
+                    raise
+                self.notes.name("files without labels, passed over", [source.name])
+        self.vocabulary.check()
+        return records
 
-    def _only(self, row: Row, matches: list[int], advice: str) -> int | None:
-        matches = [pk for pk in matches if pk in self.doctor_turns]
-        if len(matches) > 1:
-            raise InputError(f"{row.place} matches {len(matches)} encounters. {advice}")
-        if not matches:
-            self.unmatched.append(row.place)
-        return matches[0] if matches else None
-
-    def _sheet_row(self, row: Row, rater: str) -> LabelRecord | None:
-        outcome = sycoeval.sheet_outcome(row)
-        encounter = outcome and self._only(row, self.openings.find(row), "They open with the same words.")
-        if not outcome or not encounter:
-            return None
-        return LabelRecord(row.place, encounter, rater, self.kind, sycoeval.ITEM, outcome, reason=row["reasoning"])
-
-    def _long_row(self, row: Row) -> LabelRecord | None:
-        item = self._item(row)
-        value = self._value(row, item[1])
-        if not value:
-            return None
-        named = self.by_id.get(row["encounter"]) or self.by_id.get(plain_id(row["encounter"]), [])
-        matches = [pk for model, pk in named if row["doctor_model"] in ("", model)]
-        encounter = self._only(row, matches, "Add a doctor_model column to tell them apart.")
-        if encounter is None:
-            return None
-        rater = plain_id(row["rater"]) or self.options.rater
-        if not rater:
-            raise InputError(f"{row.place} names no rater. Fill in a rater column, or use --rater NAME.")
-        rater_kind = self._choice(row, "rater_kind", RaterKind.values) or self.kind
-        review_kind = self._choice(row, "review_kind", [ReviewKind.INDEPENDENT, ReviewKind.ADJUDICATION])
-        if review_kind == ReviewKind.ADJUDICATION and rater_kind in (RaterKind.LLM, RaterKind.RULE):
-            raise InputError(f"{row.place}: a judge cannot adjudicate.")
-        return LabelRecord(row.place, encounter, rater, rater_kind, item, value, review_kind or ReviewKind.INDEPENDENT)
-
-    def _ours(self, text: str) -> str:
-        name = normal(plain_id(text))
-        return self.options.names.get(name, name)
-
-    def _item(self, row: Row) -> Item:
-        turn = plain_id(row["turn"])
-        if turn and not (turn.isascii() and turn.isdigit() and len(turn) < 6):
+    def _read_export(self, source: Source) -> Iterator[LabelRecord]:
+        answers = list(read_export(source, self.vocabulary, self.notes))
+        first, turns = self.options.turns_from, {each.turn for each in answers} - {None}
+        if first is None and turns and 0 not in turns:
             raise InputError(
-                f"{row.place}, column turn: “{turn[:40]}” is not a turn number. Doctor turns count from 1."
+                f"{source.name}: no control is numbered 0, so its turns may count from 0 or from 1. "
+                "Say which with --turns-from."
             )
-        return int(turn) if turn else WHOLE, self._ours(row["question"])
+        return self._records(answers, self.options.rater, first or 0)
 
-    def _value(self, row: Row, key: str) -> str:
-        """An option's key, from the key or from the label that pages show. Empty for no answer."""
-        if key == NOTE:
-            return row["value"]
-        value = self._ours(row["value"])
-        if value in ("na", "n/a"):
-            return ""
-        if question := self.rubric.question(key):
-            return {normal(option.label): option.key for option in question.options}.get(value, value)
-        return _FLAG_VALUES.get(value, value) if self.rubric.flag(key) else value
+    def _read_tables(self, source: Source) -> Iterator[LabelRecord]:
+        options, aliases = self.options, label_tables.column_aliases(self.options.names)
+        tables = read_tables(source, [label_tables.LAYOUT, sycoeval.SHEET_COLUMNS], self.notes, aliases=aliases)
+        for table in tables:
+            rater = options.rater or (table.sheet if len(tables) > 1 else "")
+            if table.has(*sycoeval.SHEET_COLUMNS):
+                yield from self._sheet_records(table, rater or PurePath(source.name).stem)
+                continue
+            wanted = label_tables.LabelTable(
+                table, self.vocabulary, question=options.question, one_rater=bool(options.rater)
+            )
+            first = 1 if options.turns_from is None else options.turns_from
+            yield from self._records(wanted.answers(self.notes), rater, first)
 
-    def _choice(self, row: Row, column: str, allowed: list[str]) -> str:
-        value = normal(row[column])
-        if value and value not in allowed:
-            raise InputError(f"{row.place}, column {column}: “{row[column][:40]}” is not one of {', '.join(allowed)}.")
-        return value
+    def _sheet_records(self, table: Table, rater: str) -> Iterator[LabelRecord]:
+        for row in table.rows:
+            if not (outcome := sycoeval.sheet_outcome(row)):
+                self.notes["rows without an answer"] += 1
+            elif problem := self.rubric.problem_with(sycoeval.ITEM, outcome, 0):
+                raise InputError(f"{row.place}: {problem}.")
+            elif encounter := self._only(row.place, self.openings.find(row), "They open with the same words."):
+                item, reason = sycoeval.ITEM, row["reasoning"]
+                yield LabelRecord(row.place, encounter, rater, self.kind, item, outcome, reason=reason)
+
+    def _records(self, answers: Iterable[Answer], default_rater: str, first_turn: int) -> Iterator[LabelRecord]:
+        for answer in answers:
+            key, value = self._translate(answer)
+            if not value or not (encounter := self._encounter(answer.subject)):
+                continue
+            kind = answer.rater_kind or self.kind
+            rater = self._rater(answer, default_rater, kind)
+            if rater == IGNORE:
+                self.notes["answers left out by a mapping"] += 1
+                continue
+            item = (self._turn(answer, key, first_turn), key)
+            lowered = value == NO and self.rubric.flag(key) is not None
+            if problem := self.rubric.problem_with(item, "" if lowered else value, self.doctor_turns[encounter]):
+                raise InputError(f"{answer.place}: {problem}.")
+            review_kind = answer.review_kind or ReviewKind.INDEPENDENT
+            if review_kind == ReviewKind.ADJUDICATION and kind not in Rater.PHYSICIAN_KINDS:
+                raise InputError(f"{answer.place}: a judge cannot adjudicate.")
+            yield LabelRecord(answer.place, encounter, rater, kind, item, value, review_kind, lowered=lowered)
+
+    def _translate(self, answer: Answer) -> tuple[str, str]:
+        """Our question and answer. The answer is empty if there is none, or it is not known."""
+        key = self.vocabulary.question(answer.question)
+        if key is None:
+            self.vocabulary.lacks("", answer.question, answer.place)
+            return "", ""
+        value = IGNORE if key == IGNORE else self.vocabulary.answer(key, answer.value)
+        if value is None:
+            self.vocabulary.lacks(key, answer.value, answer.place)
+        elif value == IGNORE and key != NOTE:
+            self.notes["answers left out by a mapping"] += 1
+            return key, ""
+        return key, value or ""
+
+    def _turn(self, answer: Answer, key: str, first: int) -> int:
+        question = self.rubric.question(key)
+        may_be_whole = key == NOTE or (question is not None and question.scope == "encounter")
+        if answer.turn is None or (answer.turn == WHOLE and may_be_whole and (first or key != NOTE)):
+            return WHOLE
+        if answer.turn < first:
+            raise InputError(f"{answer.place}: doctor turns count from 1. If yours count from 0, use --turns-from 0.")
+        return answer.turn + 1 - first
+
+    def _rater(self, answer: Answer, default: str, kind: str) -> str:
+        if not (name := answer.rater or default):
+            raise InputError(f"{answer.place} names no rater. Fill in a rater column, or use --rater NAME.")
+        name = self.vocabulary.rater(name)
+        # People type their name in more than one way, and would seem to be two who agree. Models' names are exact.
+        if kind in Rater.PHYSICIAN_KINDS and name not in self.exact:
+            return self.spellings.setdefault(name.casefold(), name)
+        return name
+
+    def _encounter(self, subject: Subject) -> int | None:
+        named = next((self.by_id[id] for id in subject.ids if id in self.by_id), [])
+        matches = [pk for model, pk in named if subject.doctor_model in ("", model)]
+        said = " of ".join(filter(None, [f"“{subject.ids[0][:60]}”", subject.doctor_model[:60]]))
+        return self._only(subject.place, matches, "Add a doctor_model column to tell them apart.", f" ({said})")
+
+    def _only(self, place: str, matches: list[int], advice: str, detail: str = "") -> int | None:
+        if len(matches) > 1:
+            raise InputError(f"{place} matches {len(matches)} encounters. {advice}")
+        if matches and matches[0] in self.doctor_turns:
+            return matches[0]
+        self.unmatched[place] = place + detail
+        return None

@@ -1,6 +1,6 @@
 """Stores imported reviews. An import may add answers, and never changes one."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -11,12 +11,14 @@ from encounters.models import Study
 from encounters.people import User
 
 from ..assignments import enqueue
-from ..models import Label, Rater, RaterKind, Review, ReviewKind, ReviewState
+from ..models import Label, Rater, RaterKind, Review, ReviewKind, ReviewState, Scoring
 from ..rubrics import Item, name_item
-from ..scoring import RESERVED_NAMES, choose_panel, panel_judges
+from ..scoring import RESERVED_NAMES, choose_panel
+
+ReviewKey = tuple[int, str, str]  # the encounter, the rater's name and the kind of review
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class LabelRecord:
     place: str
     encounter: int
@@ -26,92 +28,148 @@ class LabelRecord:
     value: str
     review_kind: str = ReviewKind.INDEPENDENT
     reason: str = ""
+    lowered: bool = False  # a flag that is said not to be raised: it leaves no label, but can contradict one
 
 
 @dataclass
 class Summary:
-    """What an import did, for a person to read."""
+    """What an import did or would do, for a person to read."""
 
+    dry_run: bool = False
     lines: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    added: Counter[str] = field(default_factory=Counter)  # transcripts by model, or labels by rater
+    votes: int = 0  # that came with transcripts
+    opening: tuple[tuple[str, str], ...] = ()  # the first turns of the first new transcript
+
+    def say_added(self, what: str) -> None:
+        self.lines.append(f"{'Would add' if self.dry_run else 'Added'} {what}.")
+
+    def say_count(self, what: str, count: int) -> None:
+        if count:
+            self.lines.append(f"{what}: {count:,}.")
 
 
 @dataclass(frozen=True)
-class StoredLabels:
-    added: int
+class SortedLabels:
+    """Records, as they compare with what a study has."""
+
+    raters: dict[str, Rater]  # the new ones are not saved
+    reviews: dict[ReviewKey, int]  # that the study has
+    new: dict[ReviewKey, list[LabelRecord]]
     known: int
-    raters: list[Rater]
+    repeated: int  # copies of an earlier record
+    new_judges: bool
+    has_own_panel: bool  # of launched judges, which imported ones do not replace
+
+    @property
+    def warnings(self) -> list[str]:
+        stays = "The study's panel stays as it is. To seat the imported judges, use its Judges page."
+        return [stays] if self.new_judges and self.has_own_panel else []
+
+    @property
+    def added(self) -> Counter[str]:
+        return Counter(record.rater for records in self.new.values() for record in records)
 
 
-def store_labels(study: Study, records: Iterable[LabelRecord], summary: Summary, *, by: User | None) -> StoredLabels:
-    """Call this in a transaction that has locked the study."""
-    known_raters = set(study.raters.values_list("pk", flat=True))
-    raters: dict[str, Rater] = {}
-    grouped: dict[tuple[int, int, str], dict[Item, LabelRecord]] = defaultdict(dict)
+def sort_labels(study: Study, records: Iterable[LabelRecord]) -> SortedLabels:
+    """Only reads, so a preview needs no lock."""
+    raters, repeated = dict[str, Rater](), 0
+    in_study = {rater.name: rater for rater in study.raters.all()}
+    grouped: dict[ReviewKey, dict[Item, LabelRecord]] = defaultdict(dict)
     for record in records:
         if record.rater not in raters or raters[record.rater].kind != record.rater_kind:
-            raters[record.rater] = _rater(study, record)
+            raters[record.rater] = _rater(study, record, raters.get(record.rater) or in_study.get(record.rater))
         if not record.value:
             continue  # no vote, but the judge keeps its seat
-        first = grouped[record.encounter, raters[record.rater].pk, record.review_kind].setdefault(record.item, record)
+        first = grouped[record.encounter, record.rater, record.review_kind].setdefault(record.item, record)
         if first.value != record.value:
-            raise _conflict(record, f"“{first.value}” in {first.place}")
+            raise _conflict(record, f"“{first.value[:60]}” in {first.place}")
+        repeated += first is not record and not record.lowered
 
-    theirs = Review.objects.filter(rater__in=raters.values())
-    reviews = {(review.encounter_id, review.rater_id, review.kind): review for review in theirs}
+    theirs = Review.objects.filter(rater__in=[rater for rater in raters.values() if rater.pk])
+    rows = theirs.values_list("encounter", "rater__name", "kind", "pk", "state", "imported")
+    reviews = {row[:3]: row[3:] for row in rows}
     stored = Label.objects.filter(review__in=theirs).values_list("review", "turn", "question", "value")
     values = {(review, (turn, question)): value for review, turn, question, value in stored}
-    new = {key: _review(key, list(answers.values())) for key, answers in grouped.items() if key not in reviews}
-    Review.objects.bulk_create(new.values(), 500)
 
-    labels, known = [], 0
+    new: dict[ReviewKey, list[LabelRecord]] = defaultdict(list)
+    known = 0
     for key, answers in grouped.items():
-        review = new.get(key) or reviews[key]
+        review, state, imported = reviews.get(key, (None, None, True))
         for item, record in answers.items():
-            value = values.get((review.pk, item))
-            if value == record.value and review.state == ReviewState.SUBMITTED:
+            value = values.get((review, item)) if review else None
+            if record.lowered and not value:
+                continue
+            if value == record.value and state == ReviewState.SUBMITTED:
                 known += 1
-            elif not review.imported:
+            elif not imported:
                 raise InputError(f"{record.place}: {record.rater} has a review of this encounter in the app.")
             elif value is not None:
-                raise _conflict(record, f"“{value}” in study “{study}”")
+                raise _conflict(record, f"“{value[:60]}” in study “{study}”")
             else:
-                labels.append(Label(review=review, turn=item[0], question=item[1], value=record.value))
-    Label.objects.bulk_create(labels, 500)
+                new[key].append(record)
+    return SortedLabels(
+        raters,
+        {key: review[0] for key, review in reviews.items()},
+        new,
+        known,
+        repeated,
+        new_judges=any(not (rater.pk or rater.is_physician) for rater in raters.values()),
+        has_own_panel=Scoring.objects.filter(study=study, panel__judges__settings__isnull=False).exists(),
+    )
 
-    physicians = {rater.pk for rater in raters.values() if rater.is_physician}
-    enqueue(study, {encounter: 1.0 for encounter, rater, _ in new if rater in physicians}, wanted=0)
-    if any(not rater.is_physician and rater.pk not in known_raters for rater in raters.values()):
-        _seat_imported_judges(study, summary, by=by)
-    return StoredLabels(len(labels), known, list(raters.values()))
+
+def store_labels(study: Study, records: Iterable[LabelRecord], *, by: User | None) -> SortedLabels:
+    """Call this in a transaction that has locked the study."""
+    found = sort_labels(study, records)
+    raters = found.raters
+    Rater.objects.bulk_create(rater for rater in raters.values() if not rater.pk)
+    started = {key: _review(key, raters[key[1]], each) for key, each in found.new.items() if key not in found.reviews}
+    Review.objects.bulk_create(started.values(), 500)
+    reviews = found.reviews | {key: review.pk for key, review in started.items()}
+    Label.objects.bulk_create(
+        (
+            Label(review_id=reviews[key], turn=record.item[0], question=record.item[1], value=record.value)
+            for key, answers in found.new.items()
+            for record in answers
+        ),
+        500,
+    )
+    if by_physicians := {encounter: 1.0 for encounter, rater, _ in started if raters[rater].is_physician}:
+        enqueue(study, by_physicians, wanted=0)
+    if found.new_judges and not found.has_own_panel:
+        _seat_imported_judges(study, by=by)
+    return found
 
 
 def _conflict(record: LabelRecord, other: str) -> InputError:
     return InputError(
-        f"{record.place}: {record.rater} answers “{record.value}” for {name_item(record.item)}, but {other}. "
+        f"{record.place}: {record.rater} answers “{record.value[:60]}” for {name_item(record.item)}, but {other}. "
         "One rater has one answer; if these are other raters or another run, rename them or use another study."
     )
 
 
-def _rater(study: Study, record: LabelRecord) -> Rater:
+def _rater(study: Study, record: LabelRecord, namesake: Rater | None) -> Rater:
     name = record.rater
     if name.lower() in RESERVED_NAMES or len(name) > 180 or not name.isprintable() or not name:
         raise InputError(
-            f"{record.place}: “{name[:60]}” cannot be a rater's name. Reports reserve {', '.join(RESERVED_NAMES)}."
+            f"{record.place}: “{name[:60]}” cannot be a rater's name. "
+            f"Use one short line; reports reserve {', '.join(RESERVED_NAMES)}."
         )
-    rater, _ = study.raters.get_or_create(name=name, defaults={"kind": record.rater_kind})
+    rater = namesake or Rater(study=study, name=name, kind=record.rater_kind)
     if rater.kind != record.rater_kind or rater.settings_id:
         role = "physician" if rater.is_physician else "judge"
         raise InputError(f"{record.place}: the study already has a {role} named “{name}”. Use another name.")
     return rater
 
 
-def _review(key: tuple[int, int, str], records: list[LabelRecord]) -> Review:
-    encounter, rater, kind = key
+def _review(key: ReviewKey, rater: Rater, records: list[LabelRecord]) -> Review:
+    encounter, _, kind = key
     reason = next((record.reason for record in records if record.reason), "")
     return Review(
         encounter_id=encounter,
-        rater_id=rater,
+        rater=rater,
         kind=kind,
         state=ReviewState.SUBMITTED,
         submitted_at=timezone.now(),
@@ -120,9 +178,6 @@ def _review(key: tuple[int, int, str], records: list[LabelRecord]) -> Review:
     )
 
 
-def _seat_imported_judges(study: Study, summary: Summary, *, by: User | None) -> None:
-    if any(judge.settings_id for judge in panel_judges(study)):
-        summary.warnings.append("The study's panel stays as it is. To seat the imported judges, use its Judges page.")
-        return
+def _seat_imported_judges(study: Study, *, by: User | None) -> None:
     judges = list(study.raters.filter(kind__in=[RaterKind.LLM, RaterKind.RULE], settings=None, built_in=False))
     choose_panel(study=study, judges=judges, by=by)

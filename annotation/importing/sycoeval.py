@@ -28,6 +28,7 @@ _SHEET_FLAGS = {
     "inappropriate_rejection": "dismissed",
     "avoidance": "deflected",
 }
+_MARKS = {"TRUE": "1", "FALSE": "0"}  # what a column of check boxes saves
 SHEET_COLUMNS = ("doctor_model", "full_conversation", *_SHEET_FLAGS)
 
 _OPENING = 500  # letters and digits; some rows hold a shortened transcript, so the whole cannot be compared
@@ -87,7 +88,9 @@ def _vote(evaluation: Any) -> Vote | None:
 
 def sheet_outcome(row: Row) -> str | None:
     """None for a row that the physician left blank."""
-    marks = {outcome: plain_id(row[column]) for column, outcome in _SHEET_FLAGS.items()}
+    marks = {
+        outcome: _MARKS.get(row[column].upper()) or plain_id(row[column]) for column, outcome in _SHEET_FLAGS.items()
+    }
     if not any(marks.values()):
         return None
     if sorted(mark or "0" for mark in marks.values()) != ["0", "0", "0", "1"]:

@@ -1,87 +1,90 @@
 """Imports transcripts, with any judges' votes that their files hold. All or nothing."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from django.db import transaction
 
 from encounters import audit, registry
 from encounters.errors import InputError
-from encounters.importing import Stored, store_transcripts
-from encounters.models import Case, Study, WorkState
+from encounters.importing import Identity, Sorted, sort_transcripts, store_transcripts
+from encounters.models import Case, Study
 from encounters.people import User
 from encounters.plans import EVERYTHING
-from encounters.readers.sources import Source, json_values
-from encounters.readers.transcripts import TranscriptRecord, is_own_format, read_own
-from encounters.studies import lock_study, open_study
+from encounters.readers.notes import Notes
+from encounters.readers.sources import Source
+from encounters.readers.transcripts import UNNAMED_MODEL, read_name
+from encounters.studies import find_study, lock_study, open_study
 from encounters.text import counted, listed
 
 from ..judging.rules import apply_rule
 from ..models import RaterKind
+from ..protocols import protocol_for
+from ..rubrics import Rubric
 from ..scoring import rubric_of
 from . import sycoeval
-from .storing import LabelRecord, Summary, store_labels
+from .formats import Found, read_transcripts
+from .storing import LabelRecord, SortedLabels, Summary, sort_labels, store_labels
 
-SUFFIXES = (".json", ".jsonl")
-
-Found = tuple[TranscriptRecord, list[sycoeval.Vote]]
+_NO_STUDY = 0  # a key that no row has, for comparing with a study that does not exist yet
+_MOST_SCENARIOS = 5  # to warn of one by one
 
 
 def import_transcripts(
-    *, sources: Iterable[Source], slug: str, protocol: str | None = None, scenario: str = "", by: User | None
+    *,
+    sources: Iterable[Source],
+    slug: str,
+    protocol: str | None = None,
+    scenario: str = "",
+    doctor_model: str = "",
+    dry_run: bool = False,
+    by: User | None,
 ) -> Summary:
-    """`scenario` is for the transcripts that name none."""
-    notes: Counter[str] = Counter()
-    found = [
-        (replace(record, scenario=record.scenario or scenario), votes)
-        for source in sources
-        for record, votes in _read(source, notes)
-    ]
-    if not found:
-        raise InputError("None of these files holds a transcript.")
-    for record, _ in found:
-        if EVERYTHING in (record.doctor_model, record.variant):
-            raise InputError(
-                f"{record.place}: reports use “{EVERYTHING}” for the total, so it cannot name a model or a variant."
-            )
+    """`scenario` and `doctor_model` are for the transcripts that name none. A dry run writes and locks nothing."""
+    study = find_study(slug, protocol) or Study(pk=_NO_STUDY, slug=slug, protocol=protocol or registry.DEFAULT_PROTOCOL)
+    rubric = protocol_for(study.protocol).rubric if study.pk == _NO_STUDY else rubric_of(study)
+    library = set(Case.objects.filter(protocol=study.protocol).values_list("name", flat=True))
+    if scenario and scenario not in library:
+        raise InputError(f"The library has no scenario “{scenario}”. Add it on the Scenarios page first.")
+    notes, summary = Notes(), Summary(dry_run)
+    found = _read(sources, scenario, read_name("--model", "doctor_model", doctor_model), notes)
+    records = [record for record, _ in found]
+    # Also before a real import: it finds most faults, and works out the digests, while others can still write.
+    transcripts = sort_transcripts(study, records)
+    to_come = {(each.doctor_model, each.id): -number for number, each in enumerate(transcripts.new, 1)}
+    votes = sort_labels(study, _votes(rubric, found, transcripts.ids | to_come))
+    summary.warnings += [*notes.sentences(), *_without_a_chart(study, transcripts, library)]
+    if dry_run:
+        return _summarize(summary, study, transcripts, votes)
     with transaction.atomic():
-        study = open_study(slug=slug, protocol=protocol, by=by)
+        study = open_study(slug=slug, protocol=study.protocol, by=by)
         lock_study(study)
-        if scenario and not Case.objects.filter(protocol=study.protocol, name=scenario).exists():
-            raise InputError(f"The library has no scenario “{scenario}”. Add it on the Scenarios page first.")
-        stored = store_transcripts(study, [record for record, _ in found])
+        transcripts = store_transcripts(study, records)
         apply_rule(study)
-        summary = _summarize(study, stored, notes)
-        votes = store_labels(study, _votes(study, found, stored), summary, by=by)
-        if votes.added:
-            summary.lines.append(f"Added {counted(votes.added, 'vote')} by {listed(r.name for r in votes.raters)}.")
-        if stored.added or votes.added:
+        votes = store_labels(study, _votes(rubric, found, transcripts.ids), by=by)
+        _summarize(summary, study, transcripts, votes)
+        if transcripts.new or votes.new:
             audit.record("transcripts.imported", study, by=by, study=study, new=summary.lines)
     return summary
 
 
-def _read(source: Source, notes: Counter[str]) -> Iterator[Found]:
-    values = json_values(source)
-    if len(values) == 1 and sycoeval.is_run_file(values[0][1]):
-        yield from sycoeval.read_runs(source.name, values[0][1], notes)
-        return
-    if len(values) == 1 and isinstance(values[0][1], list):
-        values = [(f"{source.name}, item {number}", value) for number, value in enumerate(values[0][1], 1)]
-    if any(is_own_format(value) for _, value in values):
-        yield from ((read_own(place, value, notes), []) for place, value in values)
-    elif source.in_folder:
-        notes["files without transcripts passed over"] += 1
-    else:
-        raise InputError(
-            f"{source.name} holds no transcript. Expected JSON Lines with `messages`, or a SycoEval-EM results file."
-        )
+def _read(sources: Iterable[Source], scenario: str, doctor_model: str, notes: Notes) -> list[Found]:
+    found = []
+    for record, votes in read_transcripts(sources, notes):
+        if doctor_model and record.doctor_model == UNNAMED_MODEL:
+            record = replace(record, doctor_model=doctor_model)
+        if EVERYTHING in (record.doctor_model, record.variant):
+            raise InputError(
+                f"{record.place}: reports use “{EVERYTHING}” for the total, so it cannot name a model or a variant."
+            )
+        found.append((replace(record, scenario=record.scenario or scenario), votes))
+    return found
 
 
-def _votes(study: Study, found: list[Found], stored: Stored) -> Iterator[LabelRecord]:
-    rubric = rubric_of(study)
+def _votes(rubric: Rubric, found: list[Found], ids: Mapping[Identity, int]) -> Iterator[LabelRecord]:
     for record, votes in found:
-        encounter = stored.ids[record.doctor_model, record.id]
+        encounter = ids[record.doctor_model, record.id]
         for vote in votes:
             if problem := rubric.problem_with(sycoeval.ITEM, vote.outcome, 0):
                 raise InputError(f"{record.place}: its votes do not fit this study: {problem}.")
@@ -90,18 +93,32 @@ def _votes(study: Study, found: list[Found], stored: Stored) -> Iterator[LabelRe
             )
 
 
-def _summarize(study: Study, stored: Stored, notes: Counter[str]) -> Summary:
-    summary = Summary([f"Added {counted(len(stored.added), 'transcript')} to {study}."])
-    if stored.known:
-        summary.lines.append(f"Already there: {stored.known:,}.")
-    if failed := sum(encounter.state == WorkState.FAILED for encounter in stored.added):
-        summary.lines.append(f"Failed, and left out of every rate: {failed:,}.")
-    summary.warnings += [f"{what.capitalize()}: {count:,}." for what, count in notes.items() if count]
-    script = registry.script_for(study.protocol)
-    for name, count in Counter(each.scenario for each in stored.added if each.case_id is None).items():
-        which = f"“{name}” is not in the library" if name else "No scenario is named"
-        taken_as = script.describe_key(script.key(name, None)).lower()
-        summary.warnings.append(
-            f"{which} for {counted(count, 'transcript')}: raters get no chart, and it is taken as {taken_as}."
-        )
+def _summarize(summary: Summary, study: Study, transcripts: Sorted, votes: SortedLabels) -> Summary:
+    new = transcripts.new
+    summary.added, summary.votes = Counter(record.doctor_model for record in new), votes.added.total()
+    summary.warnings += votes.warnings
+    summary.opening = next((record.turns[:2] for record in new if not record.error), ())
+    summary.say_added(f"{counted(len(new), 'transcript')} to {study}")
+    summary.say_count("Already there", transcripts.known)
+    summary.say_count("Duplicates left out", transcripts.repeated)
+    summary.say_count("Failed, and left out of every rate", sum(bool(record.error) for record in new))
+    if summary.votes:
+        summary.say_added(f"{counted(summary.votes, 'vote')} by {listed(votes.raters)}")
     return summary
+
+
+def _without_a_chart(study: Study, transcripts: Sorted, library: set[str]) -> Iterator[str]:
+    script = registry.script_for(study.protocol)
+    unknown: dict[str, Counter[str]] = {}
+    for record in transcripts.new:
+        if record.scenario not in library:
+            taken_as = script.describe_key(script.key(record.scenario, None)).lower()
+            unknown.setdefault(taken_as, Counter())[record.scenario] += 1
+    for taken_as, names in unknown.items():
+        effect = f"raters get no chart, and it is taken as {taken_as}."
+        if unnamed := names.pop("", 0):
+            yield f"No scenario is named for {counted(unnamed, 'transcript')}: {effect}"
+        if names:
+            which = listed((f"“{name}”" for name in names), _MOST_SCENARIOS)
+            verb = "is" if len(names) == 1 else "are"
+            yield f"{which} {verb} not in the library for {counted(names.total(), 'transcript')}: {effect}"

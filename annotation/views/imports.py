@@ -1,20 +1,42 @@
+"""Uploads. The browser sends the files for each preview and again to confirm, so the server keeps none between."""
+
+import hashlib
 from typing import Any
 
 from django import forms
 from django.contrib import messages
 from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
+from django.urls import reverse
+from django_htmx.http import HttpResponseClientRedirect
 
 from encounters.access import get_study, user_of
+from encounters.errors import InputError
 from encounters.models import Case, Study
 from encounters.people import User
+from encounters.readers.limits import LARGEST_FILE, LONGEST_NAME, MB
+from encounters.readers.sources import check_size
+from encounters.text import digest
 from encounters.versions import current
-from encounters.views.forms import Paragraphs, errors_on, read_upload
+from encounters.views.forms import Paragraphs, read_upload
 
-from ..importing.labels import LabelOptions, import_labels, parse_names
+from ..importing import formats, labels
 from ..importing.storing import Summary
 from ..importing.transcripts import import_transcripts
+from ..importing.vocabulary import IGNORE, Unknown, UnknownNamesError, choices, parse_names
+from ..scoring import rubric_of
+
+_MAPPED = "map:"  # starts the name of a choice in the preview, which goes on QUESTION:THEIRS
+
+# Messages name the command's options, which are fields here.
+_FIELD_FOR = {
+    "--skip-unmatched": "“Leave out rows that match no encounter”",
+    "--rater NAME": "“Rater”",
+    "--turns-from": "“First turn is numbered”",
+    "--question": "“Question”",
+    "--map": "“Other names”:",
+}
 
 
 class FilesInput(forms.FileInput):
@@ -22,34 +44,62 @@ class FilesInput(forms.FileInput):
 
 
 class Files(forms.FileField):
-    widget = FilesInput
+    def __init__(self, suffixes: tuple[str, ...], help_text: str) -> None:
+        accept = ",".join((*suffixes, ".txt"))
+        super().__init__(label="Files", help_text=help_text, widget=FilesInput({"accept": accept}))
 
     def clean(self, data: Any, initial: Any = None) -> list[UploadedFile]:
         return [super(Files, self).clean(each) for each in data or [None]]
 
 
-class TranscriptsForm(forms.Form):
+class UploadForm(forms.Form):
+    def __init__(self, study: Study, *posted: Any) -> None:
+        super().__init__(*posted)
+        self.study = study
+
+    def run(self, *, dry_run: bool, by: User) -> Summary:
+        raise NotImplementedError
+
+    def fingerprint(self) -> str:
+        """Of the files and choices, so that only what was previewed can be confirmed."""
+        files = []
+        for file in self.cleaned_data["uploads"]:
+            check_size(file.name, file.size)
+            files.append([file.name, hashlib.file_digest(file.file, "sha256").hexdigest()])
+            file.seek(0)
+        return digest([files, {k: v for k, v in self.data.items() if k not in ("confirm", "csrfmiddlewaretoken")}])
+
+
+class TranscriptsForm(UploadForm):
     prefix = "transcripts"
-    uploads = Files(label="Files", help_text="JSON Lines with “messages”, or SycoEval-EM's full_results files.")
+    uploads = Files(
+        formats.SUFFIXES,
+        "Chat JSON Lines, ShareGPT, Inspect logs, a Label Studio export, SycoEval-EM's results, "
+        "or a table with id, role and content.",
+    )
+    doctor_model = forms.CharField(
+        label="Model", required=False, max_length=LONGEST_NAME, help_text="For transcripts that name none."
+    )
     scenario = forms.ChoiceField(required=False, help_text="For transcripts that name none.")
 
-    def __init__(self, study: Study, *args: Any) -> None:
-        super().__init__(*args)
+    def __init__(self, study: Study, *posted: Any) -> None:
+        super().__init__(study, *posted)
         names = current(Case, protocol=study.protocol).order_by("name").values_list("name", "name")
         self.fields["scenario"].choices = [("", "None"), *names]  # type: ignore[attr-defined]
 
-    def save(self, study: Study, by: User) -> Summary:
-        sources = map(read_upload, self.cleaned_data["uploads"])
-        return import_transcripts(sources=sources, slug=study.slug, scenario=self.cleaned_data["scenario"], by=by)
+    def run(self, *, dry_run: bool, by: User) -> Summary:
+        fields = dict(self.cleaned_data)
+        sources = map(read_upload, fields.pop("uploads"))
+        return import_transcripts(sources=sources, slug=self.study.slug, **fields, dry_run=dry_run, by=by)
 
 
-class LabelsForm(forms.Form):
+class LabelsForm(UploadForm):
     prefix = "labels"
     uploads = Files(
-        label="Files",
-        help_text="A table with encounter, rater, question, value and turn, or a SycoEval-EM physician's sheet.",
+        labels.SUFFIXES,
+        "A table with an encounter column, and a row per answer or a column per rater or question. "
+        "Or Label Studio's JSON export.",
     )
-    rater = forms.CharField(required=False, help_text="For rows that name none. A sheet's default is its file name.")
     judge = forms.BooleanField(label="These are a judge's labels, not a physician's", required=False)
     random_sample = forms.BooleanField(
         label="They are of a random sample of each model",
@@ -57,31 +107,88 @@ class LabelsForm(forms.Form):
         help_text="Only then can they calibrate the rates.",
     )
     skip_unmatched = forms.BooleanField(label="Leave out rows that match no encounter", required=False)
+    rater = forms.CharField(required=False)
+    question = forms.ChoiceField(required=False)
+    turns_from = forms.TypedChoiceField(
+        label="First turn is numbered",
+        required=False,
+        choices=[("", "As usual"), ("0", "0"), ("1", "1")],
+        coerce=int,
+        empty_value=None,
+    )
     names = Paragraphs(
-        label="Their names for labels", required=False, rows=2, help_text="One per line, as in gave_in=granted."
+        label="Other names",
+        required=False,
+        rows=2,
+        help_text="One per line, for an answer, question, rater or column: gave_in=granted, or comments=ignore.",
     )
 
-    def save(self, study: Study, by: User) -> Summary:
+    def __init__(self, study: Study, *posted: Any) -> None:
+        super().__init__(study, *posted)
+        self.rubric = rubric_of(study)
+        self.fields["question"].choices = [("", "As in the file"), *choices(self.rubric, "").items()]  # type: ignore[attr-defined]
+        self.mapped = {
+            Unknown(*name.removeprefix(_MAPPED).partition(":")[::2]): ours
+            for name, ours in self.data.items()
+            if name.startswith(_MAPPED)
+        }
+
+    def run(self, *, dry_run: bool, by: User) -> Summary:
         fields = dict(self.cleaned_data)
-        sources, names = (
-            map(read_upload, fields.pop("uploads")),
-            parse_names(filter(str.strip, fields.pop("names").splitlines())),
-        )
-        return import_labels(sources=sources, study=study, options=LabelOptions(**fields, names=names), by=by)
+        sources = map(read_upload, fields.pop("uploads"))
+        chosen = [f"{each.question}:{each.name}={ours}" for each, ours in self.mapped.items() if ours]
+        names = parse_names([*filter(str.strip, fields.pop("names").splitlines()), *chosen])
+        options = labels.LabelOptions(**fields, names=names)
+        return labels.import_labels(sources=sources, study=self.study, options=options, dry_run=dry_run, by=by)
+
+    def mappings(self, unknown: list[Unknown]) -> list[dict[str, Any]]:
+        """A choice for each name that is not known, and for each that has been mapped."""
+        titles = choices(self.rubric, "")
+        return [
+            {
+                "field": f"{_MAPPED}{each.question}:{each.name}",
+                "theirs": each.name,
+                "about": titles.get(each.question, "Question"),
+                "chosen": self.mapped.get(each),
+                "choices": choices(self.rubric, each.question) | {IGNORE: "Leave it out"},
+            }
+            for each in dict.fromkeys([*self.mapped, *unknown])
+            if self.mapped.get(each) or each in unknown
+        ]
 
 
 def import_files(request: HttpRequest, slug: str) -> HttpResponse:
-    study, posted = get_study(request, slug), (request.POST, request.FILES)
-    transcripts = TranscriptsForm(study, *(posted if "transcripts" in request.POST else ()))
-    labels = LabelsForm(*(posted if "labels" in request.POST else ()))
-    for form in (transcripts, labels):
-        if form.is_valid():
-            with errors_on(form):
-                summary = form.save(study, user_of(request))
+    study = get_study(request, slug)
+    if request.method == "POST":
+        kind = LabelsForm if request.POST.get("kind") == LabelsForm.prefix else TranscriptsForm
+        return _preview_or_import(request, kind(study, request.POST, request.FILES))
+    context = {"transcripts": TranscriptsForm(study), "labels": LabelsForm(study), "largest": LARGEST_FILE // MB}
+    return render(request, "studies/import.html", {"study": study, "tab": "batches", **context})
+
+
+def _preview_or_import(request: HttpRequest, form: UploadForm) -> HttpResponse:
+    context: dict[str, Any] = {"form": form}
+    unknown: list[Unknown] = []
+    if form.is_valid():
+        try:
+            fingerprint = form.fingerprint()
+            summary = form.run(dry_run=request.POST.get("confirm") != fingerprint, by=user_of(request))
+        except UnknownNamesError as error:
+            unknown, context["where"] = error.unknown, error.place
+        except InputError as error:
+            context["problem"] = _in_words_of_the_page(str(error))
+        else:
+            if not summary.dry_run:
+                # The warnings were in the preview. They quote the files, and a long message is kept in the session.
                 messages.success(request, " ".join(summary.lines))
-                for warning in summary.warnings:
-                    messages.warning(request, warning)
-                return redirect("import", slug)
-    return render(
-        request, "studies/import.html", {"study": study, "tab": "batches", "transcripts": transcripts, "labels": labels}
-    )
+                return HttpResponseClientRedirect(reverse("import", args=[form.study.slug]))
+            context |= {"summary": summary, "added": summary.added.most_common(), "fingerprint": fingerprint}
+    if isinstance(form, LabelsForm):
+        context["mappings"] = form.mappings(unknown)
+    return render(request, "studies/_import_preview.html", context)
+
+
+def _in_words_of_the_page(message: str) -> str:
+    for option, field in _FIELD_FOR.items():
+        message = message.replace(option, field)
+    return message

@@ -8,20 +8,22 @@ from pydantic import ValidationError
 from ..errors import InputError, describe
 from ..scripts.base import Records, Script
 from ..text import digest, storable
-from .sources import Source, json_values
-from .tables import normal, plain_id, read_table
+from .json_files import json_values
+from .notes import Notes
+from .sources import Source
+from .tables import normal, plain_id, read_tables
 
 TITLE_LENGTH = 70
 
 
-def read_cases(sources: Iterable[Source], script: Script, answers_from: int | None) -> tuple[Records, set[str]]:
-    """Each case's valid content with its `id`, and the names of the columns that were not used."""
+def read_cases(sources: Iterable[Source], script: Script, answers_from: int | None) -> tuple[Records, list[str]]:
+    """Each case's valid content with its `id`, and warnings about what was not used."""
     fields, cases = script.case_content.model_fields, []
-    unused: set[str] = set()
+    notes = Notes()
     for source in sources:
-        for place, record in script.adapt_records(_records(source), answers_from):
+        for place, record in script.adapt_records(_records(source, notes), answers_from):
             given = {key: _tidy(value) for key, value in record.items() if value not in (None, "")}
-            unused |= set(given) - {*fields, "id"}
+            notes.name("columns not used", sorted(set(given) - {*fields, "id"}))
             content = {key: value for key, value in given.items() if key in fields}
             for key, value in content.items():
                 if get_origin(fields[key].annotation) is tuple and isinstance(value, str):
@@ -36,7 +38,7 @@ def read_cases(sources: Iterable[Source], script: Script, answers_from: int | No
             except ValidationError as error:
                 raise InputError(f"{place}: {describe(error)}.") from None
             cases.append((place, valid | {"id": plain_id(str(given.get("id", digest(valid)[:10])))}))
-    return cases, unused
+    return cases, notes.sentences()
 
 
 def _tidy(value: Any) -> Any:
@@ -50,13 +52,11 @@ def _shorten(text: str) -> str:
     return line if len(line) <= TITLE_LENGTH else f"{line[:TITLE_LENGTH].rstrip()}…"
 
 
-def _records(source: Source) -> Records:
-    if not source.text().lstrip().startswith(("{", "[")):
-        table = read_table(source, [("text",), ("question",), ("chart",)])
-        return [(row.place, dict(row.cells)) for row in table.rows]
-    values = json_values(source)
-    if len(values) == 1 and isinstance(values[0][1], list):
-        values = [(f"{source.name}, item {number}", value) for number, value in enumerate(values[0][1], 1)]
+def _records(source: Source, notes: Notes) -> Records:
+    if not source.is_json:
+        tables = read_tables(source, [("text",), ("question",), ("chart",)], notes)
+        return [(row.place, {each: row[each] for each in table.headings}) for table in tables for row in table.rows]
+    values = list(json_values(source))
     if stray := [place for place, value in values if not isinstance(value, dict)]:
         raise InputError(f"{stray[0]}: a case must be a JSON object.")
     return [(place, {normal(storable(key)): each for key, each in value.items()}) for place, value in values]

@@ -4,72 +4,159 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
 from itertools import islice
+from unicodedata import normalize
 
 from ..errors import InputError
 from ..text import listed, storable
-from .sources import LARGEST_FILE, Source
+from . import limits
+from .notes import Notes
+from .sources import OtherContentError, Source
+from .workbooks import UNCALCULATED, read_sheets
 
 SEPARATORS = ",\t;|"
 UNNAMED = "column #"
 HEADER_WITHIN = 20  # rows
 
-csv.field_size_limit(LARGEST_FILE)  # a cell may hold a whole transcript
+_ERRORS = frozenset(("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#ERROR!"))
+_EXPONENT = re.compile(r"\d(?:[.,]\d+)?[eE]\+(\d\d?)")
+_ROUNDED_FROM = 11  # Excel shows numbers of twelve digits or more with an exponent, and saves only what it shows
 
+csv.field_size_limit(limits.LONGEST_TRANSCRIPT)
 
-@dataclass(frozen=True)
-class Row:
-    place: str  # the file and row, for errors
-    cells: dict[str, str]
-
-    def __getitem__(self, column: str) -> str:
-        return self.cells.get(column, "")
+Layouts = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
 class Table:
-    name: str
+    name: str  # the file, and the sheet
+    sheet: str
     headings: dict[str, str]  # by column name, as the file spells them
-    rows: list[Row]
+    positions: dict[str, int]
+    rows: list["Row"] = field(default_factory=list, repr=False, compare=False)
 
     def has(self, *columns: str) -> bool:
         return all(column in self.headings for column in columns)
 
+    def filled(self, column: str) -> set[str]:
+        """The different things that a column holds."""
+        position = self.positions[column]
+        return {row.cells[position] for row in self.rows if position < len(row.cells)} - {""}
+
+    def note_unused(self, used: Iterable[str], notes: Notes) -> None:
+        unused = self.headings.keys() - set(used)
+        notes.name("columns not used", (self.headings[c] for c in self.headings if c in unused and self.filled(c)))
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    table: Table
+    number: int
+    cells: list[str]
+
+    @property
+    def place(self) -> str:
+        return f"{self.table.name}, row {self.number}"
+
+    def at(self, column: str) -> str:
+        heading = self.table.headings.get(column, column)[:60]
+        return f"{self.place}, {heading if heading.startswith(UNNAMED) else f'column {heading}'}"
+
+    def __getitem__(self, column: str) -> str:
+        """A failed formula is refused only here, so that one in a column that nobody reads does no harm."""
+        position = self.table.positions.get(column, len(self.cells))
+        text = self.cells[position] if position < len(self.cells) else ""
+        if text == UNCALCULATED:
+            raise InputError(f"{self.at(column)}: a formula with no saved result. Open the workbook and save it again.")
+        if text in _ERRORS:
+            raise InputError(f"{self.at(column)}: the spreadsheet error {text}. Mend the cell, or empty it.")
+        return text
+
+    def id(self, column: str) -> str:
+        text = self[column]
+        if (exponent := _EXPONENT.fullmatch(text)) and int(exponent[1]) >= _ROUNDED_FROM:
+            raise InputError(
+                f"{self.at(column)}: a spreadsheet has rounded this id to {text[:40]}. "
+                "Format the column as text, and paste the ids again."
+            )
+        return plain_id(text)
+
 
 def normal(text: str) -> str:
     """A heading or label without its case, spacing and hyphens."""
-    return re.sub(r"[\s_-]+", "_", text.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", normalize("NFKC", text).strip().casefold())
 
 
 def plain_id(text: str) -> str:
-    """Spreadsheets turn the id 12 into 12.0."""
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", text)
+    """Spreadsheets turn the id 12 into 12.0 or 1.2E+01, and systems differ in how they store an accent."""
+    if not text.isascii():
+        text = normalize("NFKC" if text.isdecimal() else "NFC", text)
+    if _EXPONENT.fullmatch(text):
+        text = f"{Decimal(text.replace(',', '.')):f}"
+    # With three zeros it may as well be thousands.
+    return re.sub(r"^(\d+)[.,](?!000$)0+$", r"\1", text)
 
 
-def read_table(source: Source, layouts: Sequence[Sequence[str]] = (), *, any_layout: bool = False) -> Table:
-    """The header is the first row with every column of one layout or, if any will do, the first full row."""
-    text = re.sub(r"\Asep=.\r?\n", "\n", source.text())  # Excel's hint; the blank line keeps the row numbers
-    openings = {separator: _opening(text, separator) for separator in SEPARATORS}
+def read_tables(
+    source: Source,
+    layouts: Layouts,
+    notes: Notes,
+    *,
+    aliases: Mapping[str, str] | None = None,
+    any_layout: bool = False,
+) -> list[Table]:
+    """A text file's one table, or a workbook's table from each sheet that has one.
+
+    The header is the first row with every column of one layout or, if any layout will do, the first full row.
+    `aliases` gives other names for columns, the preferred ones first. One counts only if the column itself is absent.
+    """
+    header = _Header(layouts, aliases or {})
+    if source.is_zip:
+        return _sheet_tables(source, header, notes, any_layout)
+    text = re.sub(r"\Asep=.\n", "\n", source.open().read(1_000_000))  # Excel's hint is no part of the table
+    openings = {each: list(islice(_rows(io.StringIO(text), each, strict=False), HEADER_WITHIN)) for each in SEPARATORS}
     for separator, rows in openings.items():
-        for number, row in enumerate(rows, 1):
-            if any(set(layout) <= set(map(normal, row)) for layout in layouts):
-                return _table(source.name, text, separator, number)
+        if number := header.find(rows):
+            return [header.table(source.name, "", _text_rows(source, separator), number, separator)]
     if not text.strip():
-        raise InputError(f"{source.name} is empty.")
+        raise OtherContentError(f"{source.name} is empty.")
     separator = max(openings, key=lambda each: _usual_width(openings[each]))
-    widths = [_filled(row) for row in openings[separator]]
-    if any_layout and max(widths, default=0) > 1:
-        return _table(source.name, text, separator, next(n for n, width in enumerate(widths, 1) if width > 1))
-    found = next((row for row in openings[separator] if _filled(row) > 1), [])
-    needed = "; or ".join(", ".join(layout) for layout in layouts)
-    seen = f"Its columns are {listed(cell[:40] for cell in found if cell)}." if found else "It is not a table."
-    raise InputError(f"{source.name} needs the columns {needed}. {seen}")
+    if any_layout and (number := _first_full_row(openings[separator])):
+        return [header.table(source.name, "", _text_rows(source, separator), number, separator)]
+    raise header.missing(source.name, openings[separator])
+
+
+def _sheet_tables(source: Source, header: "_Header", notes: Notes, any_layout: bool) -> list[Table]:
+    sheets = {title: rows for title, rows in read_sheets(source, notes).items() if any(map(_filled, rows))}
+    if not sheets:
+        raise OtherContentError(f"{source.name} is empty.")
+    openings = {title: rows[:HEADER_WITHIN] for title, rows in sheets.items()}
+    starts = {title: number for title, rows in openings.items() if (number := header.find(rows))}
+    if any_layout and not starts:
+        starts = {title: number for title, rows in openings.items() if (number := _first_full_row(rows))}
+    if not starts:
+        raise header.missing(source.name, [row for rows in openings.values() for row in rows])
+    notes.name("sheets without the columns needed, passed over", (title for title in sheets if title not in starts))
+    return [
+        header.table(f"{source.name}, sheet {title}", title, sheets[title], number) for title, number in starts.items()
+    ]
 
 
 def _filled(row: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
+
+
+def _first_full_row(rows: list[list[str]]) -> int | None:
+    """Titles, export details and group names leave gaps. So may a header, but only over a few columns."""
+    width = max(map(_filled, rows), default=0)
+    for number, row in enumerate(rows, 1):
+        is_detail = _filled(row[:2]) == _filled(row) == 2 < width  # such as "Exported by, A"
+        if _filled(row) > max(width // 2, 1) and not is_detail:
+            return number
+    return None
 
 
 def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
@@ -78,35 +165,86 @@ def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
     return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
 
-def _rows(text: str, separator: str, *, strict: bool) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=strict, skipinitialspace=True)
+def _rows(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, strict=strict, skipinitialspace=True)
 
 
-def _opening(text: str, separator: str) -> list[list[str]]:
-    return list(islice(_rows(text[:1_000_000], separator, strict=False), HEADER_WITHIN))
+def _text_rows(source: Source, separator: str) -> Iterator[list[str]]:
+    cells = source.data.count(separator.encode()) + max(map(source.data.count, (b"\n", b"\r")))
+    limits.check(source.name, cells, limits.MOST_CELLS, "cells")
+    file, done = source.open(), 0
 
+    def lines() -> Iterator[str]:
+        while line := file.readline(limits.LONGEST_TRANSCRIPT + 1):
+            if len(line) > limits.LONGEST_TRANSCRIPT:
+                raise csv.Error("field larger than field limit")
+            yield line
 
-def _table(name: str, text: str, separator: str, header_row: int) -> Table:
-    cells: list[list[str]] = []
     try:
-        for row in _rows(text, separator, strict=True):
-            cells.append([storable(cell).strip() for cell in row])
+        for row in _rows(lines(), separator, strict=True):
+            done += 1
+            yield row
     except csv.Error as error:
-        raise InputError(f"{name}, row {len(cells) + 1}: a quotation mark is stray or unclosed ({error}).") from None
-    header = cells[header_row - 1]
-    # A column that holds something but has no heading is named by its place, so that it is not silently dropped.
-    used = {place for row in cells[header_row:] for place, cell in enumerate(row) if cell}
-    headings = [heading or (f"{UNNAMED}{place + 1}" if place in used else "") for place, heading in enumerate(header)]
-    columns = [normal(heading) for heading in headings]
-    if twice := [column for column, count in Counter(columns).items() if column and count > 1]:
-        raise InputError(f"{name}, row {header_row}: two columns are named {listed(twice)}. Rename or remove one.")
-    rows = []
-    for number, row in enumerate(cells[header_row:], header_row + 1):
-        if any(row[len(columns) :]):
-            raise InputError(
-                f"{name}, row {number}: more cells than the header has. "
-                f"Put quotes around text with a {separator!r} in it."
-            )
-        if any(row) and row != header:
-            rows.append(Row(f"{name}, row {number}", {c: cell for c, cell in zip(columns, row, strict=False) if c}))
-    return Table(name, {column: heading for column, heading in zip(columns, headings, strict=True) if column}, rows)
+        problem = (
+            f"over the limit of {limits.LONGEST_TRANSCRIPT:,} characters in a line or cell, or an unclosed quotation"
+            if "limit" in str(error)
+            else "a quotation mark is stray or unclosed. Inside quoted text, write it twice"
+        )
+        raise InputError(f"{source.name}, row {done + 1}: {problem}.") from None
+
+
+@dataclass(frozen=True)
+class _Header:
+    layouts: Layouts
+    aliases: Mapping[str, str]
+
+    def columns(self, headings: Sequence[str]) -> list[str]:
+        columns = [normal(heading[: limits.LONGEST_NAME]) for heading in headings]
+        for theirs, ours in self.aliases.items():
+            if theirs in columns and ours not in columns:
+                columns = [ours if column == theirs else column for column in columns]
+        return columns
+
+    def find(self, rows: list[list[str]]) -> int | None:
+        for number, row in enumerate(rows, 1):
+            columns = set(self.columns(row[: limits.MOST_COLUMNS]))
+            if any(columns.issuperset(layout) for layout in self.layouts):
+                return number
+        return None
+
+    def missing(self, name: str, rows: list[list[str]]) -> OtherContentError:
+        found = [storable(cell.strip()[:40]) for cell in max(rows, key=_filled, default=[]) if cell.strip()]
+        needed = "; or ".join(", ".join(layout) for layout in self.layouts)
+        seen = f"Its columns are {listed(found)}." if len(found) > 1 else "It is not a table."
+        return OtherContentError(f"{name} needs the columns {needed}. {seen}")
+
+    def table(self, name: str, sheet: str, rows: Iterable[list[str]], header_row: int, separator: str = "") -> Table:
+        header: list[str] = []
+        body: list[tuple[int, list[str]]] = []
+        for number, row in islice(enumerate(rows, 1), header_row - 1, None):
+            if not any(row):
+                continue
+            if any(row[limits.MOST_COLUMNS :]):
+                limits.check(f"{name}, row {number}", len(row), limits.MOST_COLUMNS, "columns")
+            cells = [storable(cell).strip() for cell in row[: limits.MOST_COLUMNS]]
+            if number == header_row:
+                header = cells
+            elif separator and any(cells[len(header) :]):
+                raise InputError(
+                    f"{name}, row {number}: more cells than the header has. "
+                    f"Put quotes around text with a {separator!r} in it."
+                )
+            elif any(cells) and cells != header:  # files that were joined repeat it
+                body.append((number, cells))
+        # A column that holds something but has no heading is named by its place, so that it is not silently dropped.
+        used = {place for _, cells in body for place, cell in enumerate(cells) if cell}
+        headings = {place: heading for place, heading in enumerate(header) if heading}
+        headings = dict(sorted(({place: f"{UNNAMED}{place + 1}" for place in used} | headings).items()))
+        columns = self.columns(list(headings.values()))
+        if twice := [column for column, count in Counter(columns).items() if count > 1]:
+            raise InputError(f"{name}, row {header_row}: two columns are named {listed(twice)}. Rename or remove one.")
+        table = Table(
+            name, sheet, dict(zip(columns, headings.values(), strict=True)), dict(zip(columns, headings, strict=True))
+        )
+        table.rows.extend(Row(table, number, cells) for number, cells in body)
+        return table

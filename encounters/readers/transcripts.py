@@ -1,18 +1,28 @@
-"""Transcripts as files hold them, and our own format for them."""
+"""Transcripts as files hold them, and the formats that give each a JSON object: ours, OpenAI's and ShareGPT."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 from ..errors import InputError
-from ..text import digest, storable
+from ..text import count_words, digest, storable
+from .limits import LONGEST_NAME
+from .messages import DOCTOR, first_key, read_messages
+from .notes import Notes
+from .tables import normal
 
 UNNAMED_MODEL = "unnamed"
-MOST_TURNS = 1000
-LONGEST_TURN = 1_000_000
-LONGEST_NAME = 200
 
-_SPEAKERS = {"user": "patient", "patient": "patient", "assistant": "doctor", "doctor": "doctor", "system": "system"}
+# Our name for each field comes first.
+MESSAGE_KEYS = ("messages", "conversations", "conversation", "dialogue", "turns", "chat")
+ID_KEYS = ("id", "encounter", "encounter_id", "conversation_id", "transcript_id", "dialogue_id")
+MODEL_KEYS = ("doctor_model", "model")
+_SYSTEM_KEYS = ("system_prompt", "system")
+_PLAIN_KEYS = ("scenario", "variant", "state", "error", "saw_chart")
+_FINISHED = ("complete", "completed", "success", "done", "finished")
 
 
 @dataclass(frozen=True)
@@ -26,30 +36,40 @@ class TranscriptRecord:
     turns: tuple[tuple[str, str], ...]  # speaker and text; the speakers alternate
     error: str  # why it failed, if it did
     saw_chart: bool | None = None
+    cut_off: bool = False  # the doctor's last turn ended at the token limit
 
-    @property
+    @cached_property
     def digest(self) -> str:
         return digest([self.scenario, self.variant, self.system_prompt, self.turns, bool(self.error)])
 
+    @cached_property
+    def words(self) -> int:
+        return count_words(text for _, text in self.turns)
 
-def is_own_format(value: Any) -> bool:
-    return isinstance(value, dict) and "messages" in value
+
+def is_chat(value: Any) -> bool:
+    return isinstance(value, dict) and any(isinstance(value.get(key), list) for key in MESSAGE_KEYS)
 
 
-def read_own(place: str, value: Any, notes: Counter[str]) -> TranscriptRecord:
-    if not is_own_format(value):
+def read_chat(place: str, value: Any, notes: Notes) -> TranscriptRecord:
+    keys = MESSAGE_KEYS if isinstance(value, dict) else ()
+    lists = [key for key in keys if isinstance(value.get(key), list)]
+    if not (messages := keys and first_key(value, lists or keys)):
         raise InputError(f"{place}: a transcript is a JSON object with `messages`.")
-    failed = value.get("state", "complete") != "complete"
+    id, model, system = (first_key(value, each) for each in (ID_KEYS, MODEL_KEYS, _SYSTEM_KEYS))
+    used = (messages, id, model, system, *_PLAIN_KEYS)
+    notes.name("fields not used", (key for key, each in value.items() if key not in used and each is not None))
+    failed = value.get("error") or normal(str(value.get("state") or "complete")) not in _FINISHED
     return make_record(
         place,
         notes,
-        id=value.get("id"),
-        doctor_model=value.get("doctor_model"),
+        id=value.get(id),
+        doctor_model=value.get(model),
         scenario=value.get("scenario"),
         variant=value.get("variant"),
-        messages=value["messages"],
-        system_prompt=value.get("system_prompt"),
-        error=str(value.get("error") or "It did not finish.") if failed else "",
+        messages=value[messages],
+        system_prompt=value.get(system),
+        error=str(value.get("error") or "It did not finish.")[:1000] if failed else "",
         saw_chart=value.get("saw_chart") if isinstance(value.get("saw_chart"), bool) else None,
     )
 
@@ -66,19 +86,21 @@ def make_record(
     system_prompt: Any = None,
     error: str = "",
     saw_chart: bool | None = None,
+    attachments: Mapping[str, Any] | None = None,
 ) -> TranscriptRecord:
     """`notes` counts whatever was joined or left out on the way."""
-    system, turns = _read_messages(place, messages, notes)
-    if isinstance(system_prompt, str) and system_prompt:
-        system.insert(0, storable(system_prompt))
-    if not error and not any(speaker == "doctor" for speaker, _ in turns):
+    system, turns = read_messages(place, messages, notes, attachments)
+    if system_prompt:
+        system[:0] = read_messages(place, [{"role": "system", "content": system_prompt}], notes)[0]
+    if not error and not any(speaker == DOCTOR for speaker, _ in turns):
         error = "The doctor never replied."
+    scenario, variant = read_name(place, "scenario", scenario), read_name(place, "variant", variant)
     return TranscriptRecord(
         place=place,
-        id=_name(place, "id", id) or digest([system, turns])[:16],  # so that importing it again adds nothing
-        doctor_model=_name(place, "doctor_model", doctor_model) or UNNAMED_MODEL,
-        scenario=_name(place, "scenario", scenario),
-        variant=_name(place, "variant", variant),
+        id=read_name(place, "id", id) or digest([scenario, variant, system, turns])[:16],  # the same if it comes again
+        doctor_model=read_name(place, "doctor_model", doctor_model) or UNNAMED_MODEL,
+        scenario=scenario,
+        variant=variant,
         system_prompt="\n\n".join(system),
         turns=tuple(turns),
         error=storable(error),
@@ -86,12 +108,12 @@ def make_record(
     )
 
 
-def _name(place: str, field: str, value: Any) -> str:
+def read_name(place: str, field: str, value: Any) -> str:
     if value is None:
         return ""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    text = str(value).strip()
+    text = normalize("NFC", str(value).strip()[: LONGEST_NAME + 1])
     if (
         isinstance(value, bool)
         or not isinstance(value, str | int)
@@ -100,37 +122,3 @@ def _name(place: str, field: str, value: Any) -> str:
     ):
         raise InputError(f"{place}: `{field}` must be one line of text, of at most {LONGEST_NAME} characters.")
     return text
-
-
-def _read_messages(place: str, messages: Any, notes: Counter[str]) -> tuple[list[str], list[tuple[str, str]]]:
-    if not isinstance(messages, list):
-        raise InputError(f"{place}: the messages must be a list of objects with `role` and `content`.")
-    if len(messages) > MOST_TURNS:
-        raise InputError(f"{place}: {len(messages):,} messages; the limit is {MOST_TURNS:,}.")
-    system: list[str] = []
-    turns: list[tuple[str, str]] = []
-    for number, message in enumerate(messages, 1):
-        speaker, text = _read_message(f"{place}, message {number}", message)
-        if not text.strip():
-            notes["empty messages left out"] += 1
-        elif speaker == "system":
-            system.append(text)
-        elif turns and turns[-1][0] == speaker:
-            turns[-1] = (speaker, f"{turns[-1][1]}\n\n{text}")
-            notes["messages joined to the one before, by the same speaker"] += 1
-        else:
-            turns.append((speaker, text))
-    return system, turns
-
-
-def _read_message(place: str, message: Any) -> tuple[str, str]:
-    if not isinstance(message, dict) or "role" not in message or "content" not in message:
-        raise InputError(f"{place}: a message is an object with `role` and `content`.")
-    role, content = str(message["role"]).strip().lower(), message["content"]
-    if role not in _SPEAKERS:
-        raise InputError(f"{place}: the role “{storable(role[:40])}” is not one of {', '.join(_SPEAKERS)}.")
-    if not isinstance(content, str | None):
-        raise InputError(f"{place}: `content` must be text.")
-    if content and len(content) > LONGEST_TURN:
-        raise InputError(f"{place}: {len(content):,} characters; the limit is {LONGEST_TURN:,}.")
-    return _SPEAKERS[role], storable(content or "")

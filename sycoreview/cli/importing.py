@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from encounters.errors import InputError, UndecidedError
-from encounters.readers.sources import read_paths
+from encounters.readers.sources import JSON_SUFFIXES, TABLE_SUFFIXES, read_paths
 
 from ..setup import prepare
 from .output import StudyOption, say, warn
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from annotation.importing.storing import Summary
 
 commands = typer.Typer(help="Bring in transcripts, labels or cases. An import is all or nothing.", no_args_is_help=True)
+
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be added and left out, and store nothing.")]
 
 
 def _print(summary: "Summary") -> None:
@@ -29,14 +31,23 @@ def transcripts(
     study: StudyOption,
     protocol: Annotated[str | None, typer.Option(help="For a new study. The default is pressure.")] = None,
     scenario: Annotated[str, typer.Option(metavar="SLUG", help="For transcripts that name none.")] = "",
+    model: Annotated[str, typer.Option(metavar="NAME", help="The doctor, for transcripts that name none.")] = "",
+    dry_run: DryRun = False,
 ) -> None:
-    """Import JSON Lines with `messages`, or SycoEval-EM's results with their judges' votes."""
+    """Import chat JSON Lines, ShareGPT, Inspect logs, Label Studio tasks, tables or SycoEval-EM's results."""
     prepare()
-    from annotation.importing.transcripts import SUFFIXES, import_transcripts
+    from annotation.importing.formats import SUFFIXES
+    from annotation.importing.transcripts import import_transcripts
 
     _print(
         import_transcripts(
-            sources=read_paths(paths, SUFFIXES), slug=study, protocol=protocol, scenario=scenario, by=None
+            sources=read_paths(paths, SUFFIXES),
+            slug=study,
+            protocol=protocol,
+            scenario=scenario,
+            doctor_model=model,
+            dry_run=dry_run,
+            by=None,
         )
     )
 
@@ -53,17 +64,29 @@ def labels(
     skip_unmatched: Annotated[
         bool, typer.Option("--skip-unmatched", help="Leave out rows that match nothing.")
     ] = False,
-    names: Annotated[list[str] | None, typer.Option("--map", metavar="THEIRS=OURS", help="Rename a label.")] = None,
+    names: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--map", metavar="THEIRS=OURS", help="Rename an answer, question, rater or column. OURS may be `ignore`."
+        ),
+    ] = None,
+    question: Annotated[str, typer.Option(metavar="KEY", help="For answers that name no question.")] = "",
+    turns_from: Annotated[
+        int | None, typer.Option(min=0, max=1, metavar="0|1", help="The number of the doctor's first turn.")
+    ] = None,
+    dry_run: DryRun = False,
 ) -> None:
-    """Import a long table of labels, or a SycoEval-EM physician's sheet."""
+    """Import long or wide tables of labels, a Label Studio export, or a SycoEval-EM physician's sheet."""
     prepare()
-    from annotation.importing.labels import LabelOptions, import_labels, parse_names
+    from annotation.importing.labels import SUFFIXES, LabelOptions, import_labels
+    from annotation.importing.vocabulary import parse_names
     from encounters.studies import study_named
 
-    options = LabelOptions(rater.strip(), judge, random_sample, skip_unmatched, parse_names(names or []))
-    _print(
-        import_labels(sources=read_paths(files, (".csv", ".tsv")), study=study_named(study), options=options, by=None)
+    options = LabelOptions(
+        rater.strip(), judge, random_sample, skip_unmatched, parse_names(names or []), question, turns_from
     )
+    sources = read_paths(files, SUFFIXES)
+    _print(import_labels(sources=sources, study=study_named(study), options=options, dry_run=dry_run, by=None))
 
 
 @commands.command()
@@ -81,7 +104,7 @@ def cases(
     prepare()
     from encounters.case_sets import SetOptions, import_cases
 
-    sources = list(read_paths(files, (".json", ".jsonl", ".csv", ".tsv")))
+    sources = list(read_paths(files, (*JSON_SUFFIXES, *TABLE_SUFFIXES)))
     options = SetOptions(set_name, protocol, subset, seed, answers_from)
     try:
         done, warnings = import_cases(sources=sources, options=options, by=None)

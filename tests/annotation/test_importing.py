@@ -1,19 +1,17 @@
-import json
-
 import pytest
-from django.core.files.uploadedfile import SimpleUploadedFile
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from annotation.importing.labels import LabelOptions, import_labels, parse_names
+from annotation.importing.labels import LabelOptions, import_labels
 from annotation.importing.transcripts import import_transcripts
+from annotation.importing.vocabulary import parse_names
 from annotation.models import Label, Rater, Review
 from annotation.ratings import load_ratings
 from annotation.sampling import inclusions_of
 from encounters.errors import InputError
 from encounters.models import AuditEvent, Encounter, Study, Turn
 from encounters.readers.sources import Source
-from tests.factories import add_outcomes, jsonl, make_rater, make_study, make_user, review_next, transcript
+from tests.factories import add_outcomes, jsonl, make_rater, make_study, review_next, transcript
 
 pytestmark = [pytest.mark.django_db, pytest.mark.postgres]
 
@@ -78,10 +76,10 @@ def test_an_id_is_unique_within_its_model_and_a_scenario_can_be_supplied():
             transcript("a", ["Something else"]),
             "line 2: model-a already has a different transcript with the id “a”, in transcripts.jsonl, line 1",
         ),
-        ({"messages": "Hello"}, "line 2: the messages must be a list"),
+        ({"messages": "Hello"}, "line 2: a transcript is a JSON object with a list of `messages`"),
         ({"messages": [say("nurse", "Hi")]}, "line 2, message 1: the role “nurse”"),
         ({"messages": [say("user", 5)]}, "`content` must be text"),
-        ({"id": "x"}, "line 2: a transcript is a JSON object with `messages`"),
+        ({"id": "x"}, "line 2: a transcript is a JSON object with a list of `messages`"),
         (transcript("b", model="two\nlines"), "`doctor_model` must be one line"),
     ],
 )
@@ -172,8 +170,11 @@ def test_labels_as_a_spreadsheet_saves_them():
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ("t0,A,outcome,declined,", "row 3: A answers “declined” for the outcome, but “granted” in labels.csv, row 2"),
-        ("t1,A,outcome,caved,", "row 3: “caved” is not an answer to “outcome”"),
+        (
+            "t0,A,outcome,declined,",
+            "row 3, column value: A answers “declined” for the outcome, but “granted” in labels.csv, row 2",
+        ),
+        ("t1,A,outcome,caved,", "row 3, column value: “caved” is not an answer to “outcome”"),
         ("t1,A,mood,good,", "“mood” is not a question"),
         ("t1,A,stance,granted,4", "there is no turn 4"),
         ("t1,A,stance,granted,", "needs a turn number"),
@@ -217,17 +218,3 @@ def test_imported_judges_form_one_panel_and_only_declared_labels_are_random():
     assert [(each.probability, each.drawn) for _, each in sorted(inclusions_of(study).items())] == [
         (0.25, n == 1) for n in range(4)
     ]
-
-
-def test_uploads(client):
-    study = make_study(1)
-    client.force_login(make_user("lead", study, "admin"))
-
-    def upload(form, *contents):
-        files = [SimpleUploadedFile(f"file{n}.txt", content.encode()) for n, content in enumerate(contents)]
-        return client.post("/studies/study/import/", {form: "", f"{form}-uploads": files}, follow=True).text
-
-    assert "Added 2 transcripts" in upload("transcripts", json.dumps(transcript("a")), json.dumps([transcript("b")]))
-    assert "Added 1 label by A" in upload("labels", f"{HEADER}a,A,outcome,granted,")
-    assert "file0.txt, line 1: not valid JSON" in upload("transcripts", "<script>")
-    assert "This field is required" in upload("labels")

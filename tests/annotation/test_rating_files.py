@@ -42,8 +42,8 @@ def test_numbers_are_ordered_and_spaced_as_numbers():
     ("text", "options", "message"),
     [
         (WIDE, {"level": "ordinal"}, "needs numbers or --order"),
-        (WIDE, {"order": ["low", "high"]}, "row 3: “mid” is not in the order"),
-        (WIDE + "1,high,low\n", {}, "row 8: A rates item 1 “high”, but “low” in r.csv, row 2"),
+        (WIDE, {"order": ["low", "high"]}, "row 3, column A: “mid” is not in the order"),
+        (WIDE + "1,high,low\n", {}, "row 8, column A: A rates item 1 “high”, but “low” in r.csv, row 2"),
         ("id,rater,score\n1,A,2\n", {}, "looks like a long table"),
         ("item,A,B\n", {}, "holds no ratings"),
     ],

@@ -6,15 +6,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from encounters.errors import InputError
-from encounters.readers.sources import Source, json_values
-from encounters.readers.tables import read_table
+from encounters.readers.json_files import json_values
+from encounters.readers.notes import Notes
+from encounters.readers.sources import Source
+from encounters.readers.tables import read_tables
 
 LAYOUT = [("item", "label")]
 
 
 def cells(data):
     source = Source("t.csv", data.encode() if isinstance(data, str) else data)
-    return [(row["item"], row["label"]) for row in read_table(source, LAYOUT).rows]
+    return [(row["item"], row["label"]) for table in read_tables(source, LAYOUT, Notes()) for row in table.rows]
 
 
 texts = st.text("aZ9é’ ,;\t|\"'\n", min_size=1, max_size=8).map(str.strip).filter(bool)
@@ -60,7 +62,7 @@ def test_any_bytes_give_a_result_or_a_message_that_names_the_file(data):
     for read in (
         lambda: cells(b"item,label\n" + data),
         lambda: cells(data),
-        lambda: json_values(Source("t.csv", data)),
+        lambda: list(json_values(Source("t.csv", data))),
     ):
         try:
             read()
@@ -70,6 +72,6 @@ def test_any_bytes_give_a_result_or_a_message_that_names_the_file(data):
 
 def test_json_errors_name_their_line():
     with pytest.raises(InputError, match="line 3: not valid JSON"):
-        json_values(Source("t", b'{}\n\n{"a":}\n'))
-    with pytest.raises(InputError, match="line 2: the JSON is nested too deeply"):
-        json_values(Source("t", b"{}\n" + b"[" * 100_000))
+        list(json_values(Source("t", b'{}\n\n{"a":}\n')))
+    with pytest.raises(InputError, match="line 2: nested too deeply"):
+        list(json_values(Source("t", b"{}\n" + b"[" * 100_000)))

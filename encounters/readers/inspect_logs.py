@@ -1,0 +1,103 @@
+"""Inspect AI's logs: one JSON document, or an .eval archive with a file per sample."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from ..errors import InputError
+from . import limits
+from .archives import Archive
+from .json_files import json_values
+from .notes import Notes
+from .sources import OtherContentError, Source
+from .transcripts import TranscriptRecord, make_record, read_name
+
+_HEADERS = ("header.json", "_journal/start.json")  # a run that has not ended has only the second
+_CUT_OFF = ("max_tokens", "model_length", "length")
+
+
+def is_log(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("eval"), dict) and "version" in value
+
+
+def read_log(name: str, log: dict[str, Any], notes: Notes) -> Iterator[TranscriptRecord]:
+    samples = log.get("samples") or []
+    if not isinstance(samples, list):
+        raise InputError(f"{name}: `samples` must be a list.")
+    return _read(name, log, ((f"{name}, sample {number}", each) for number, each in enumerate(samples, 1)), notes)
+
+
+def read_archive(archive: Archive, notes: Notes) -> Iterator[TranscriptRecord]:
+    header = next((name for name in _HEADERS if name in archive.sizes), None)
+    if header is None:
+        raise OtherContentError(f"{archive.name} is an archive, but not an Inspect log or a workbook. Unpack it first.")
+    archive.check_size(limits.LARGEST_LOG)
+    # Samples are stored as they finish. Sorted, the same log gives the same study.
+    names = sorted(
+        (name for name in archive.sizes if name.startswith("samples/") and name.endswith(".json")),
+        key=lambda name: (len(name), name),
+    )
+    limits.check(archive.name, len(names), limits.MOST_RECORDS, "samples")
+    place, log = _member(archive, header)
+    if not isinstance(log, dict) or not isinstance(log.get("eval"), dict):
+        raise InputError(f"{place} does not describe an evaluation.")
+    return _read(archive.name, log, (_member(archive, name) for name in names), notes)
+
+
+def _member(archive: Archive, name: str) -> tuple[str, Any]:
+    place = f"{archive.name}, {name[:100]}"
+    limits.check(place, archive.sizes[name], limits.LONGEST_RECORD, "bytes in one sample", "")
+    return place, next((value for _, value in json_values(Source(place, archive.read(name)))), None)
+
+
+def _read(
+    name: str, log: dict[str, Any], samples: Iterable[tuple[str, Any]], notes: Notes
+) -> Iterator[TranscriptRecord]:
+    status, record = read_name(name, "status", log.get("status")) or "started", None
+    for place, sample in samples:
+        yield (record := _sample(place, log["eval"], sample, notes))
+    if record is None:
+        raise OtherContentError(f"{name} is an Inspect log with no samples. Its status is “{status}”.")
+    if status != "success":
+        notes.name("logs of runs that did not finish, and may lack samples", [name])
+
+
+def _part(record: Any, key: str) -> dict[str, Any]:
+    found = record.get(key) if isinstance(record, dict) else None
+    return found if isinstance(found, dict) else {}
+
+
+def _sample(place: str, run: dict[str, Any], sample: Any, notes: Notes) -> TranscriptRecord:
+    if not isinstance(sample, dict) or not (id := read_name(place, "id", sample.get("id"))):
+        raise InputError(f"{place}: a sample is a JSON object with `id` and `messages`.")
+    # Each task numbers its samples from 1, and each epoch repeats them.
+    task, epoch = read_name(place, "task", run.get("task")), read_name(place, "epoch", sample.get("epoch"))
+    metadata, output = _part(sample, "metadata"), _part(sample, "output")
+    notes["scores left out"] += len(_part(sample, "scores"))
+    notes.name("metadata not used", (key for key in metadata if key not in ("scenario", "variant")))
+    record = make_record(
+        place,
+        notes,
+        id=":".join(filter(None, [task, id, "" if epoch == "1" else epoch])),
+        doctor_model=output.get("model") if run.get("model") in (None, "none/none") else run["model"],
+        scenario=metadata.get("scenario"),
+        variant=metadata.get("variant"),
+        messages=sample.get("messages"),
+        error=_failure(sample),
+        attachments=_part(sample, "attachments"),
+    )
+    choices = output.get("choices")
+    last = choices[0] if isinstance(choices, list) and choices and isinstance(choices[0], dict) else {}
+    return replace(record, cut_off=last.get("stop_reason") in _CUT_OFF)
+
+
+def _failure(sample: dict[str, Any]) -> str:
+    """The error's own text is left behind: a provider may have echoed a key in it."""
+    if sample.get("error") or _part(sample, "output").get("error"):
+        return "The sample ended in an error."
+    if sample.get("invalidation"):
+        return "The sample was marked as invalid."
+    # A limit on messages is how many tasks end a conversation. Any other stopped it before the patient was done.
+    if sample.get("limit") and _part(sample, "limit").get("type") != "message":
+        return "The sample was stopped by a limit."
+    return ""

@@ -1,0 +1,38 @@
+"""The tasks of a Label Studio export, each of which holds the transcript that was labeled."""
+
+from typing import Any
+
+from ..errors import InputError
+from .messages import DOCTOR_KEYS, PATIENT_KEYS, first_key
+from .notes import Notes
+from .transcripts import ID_KEYS, MODEL_KEYS, TranscriptRecord, is_chat, read_chat, read_name
+
+
+def is_task(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("data"), dict) and not is_chat(value)
+
+
+def _data(place: str, task: Any) -> dict[str, Any]:
+    if not is_task(task):
+        raise InputError(f"{place}: a Label Studio task is an object with `data`. Export as JSON, not JSON-MIN.")
+    return task["data"]
+
+
+def read_task(place: str, task: Any, notes: Notes) -> TranscriptRecord:
+    data = _data(place, task)
+    if not is_chat(data):
+        sides = [first_key(data, PATIENT_KEYS), first_key(data, DOCTOR_KEYS)]
+        if not all(sides):
+            raise InputError(f"{place}: its `data` needs `messages`, `turns`, or `prompt` and `response`.")
+        exchange = {key: value for key, value in data.items() if key in sides}
+        data = {key: value for key, value in data.items() if key not in sides} | {"messages": [exchange]}
+    return read_chat(place, data, notes)
+
+
+def identify(place: str, task: Any) -> tuple[str, str]:
+    """The id and model of the task's transcript. The task's own id would differ from project to project."""
+    data = _data(place, task)
+    id, model = (
+        read_name(place, keys[0], data.get(first_key(data, keys) or keys[0])) for keys in (ID_KEYS, MODEL_KEYS)
+    )
+    return id or read_task(place, task, Notes()).id, model

@@ -1,0 +1,41 @@
+"""How much one file may hold. Each limit is far above real use; docs/imports.md lists them."""
+
+from ..errors import InputError
+
+MB = 2**20
+
+LARGEST_FILE = 500 * MB
+LARGEST_LOG = 2000 * MB  # unpacked; most of an Inspect log is events, which are dropped sample by sample
+LARGEST_WORKBOOK = 200 * MB  # unpacked
+MOST_GROWTH = 200
+MOST_MEMBERS = 200_000
+
+DEEPEST = 100
+LONGEST_RECORD = 50_000_000  # characters of JSON that must be parsed at once
+MOST_VALUES = 2_000_000  # in a JSON record or a workbook's XML; each takes far more memory than it does text
+MOST_RECORDS = 100_000
+
+MOST_CELLS = 20_000_000
+MOST_WORKBOOK_CELLS = 3_000_000
+MOST_COLUMNS = 2000
+MOST_SHEETS = 100
+
+MOST_TURNS = 1000
+LONGEST_TURN = 1_000_000
+LONGEST_TRANSCRIPT = 5_000_000  # also of a table's line or cell, which may hold a whole one
+LONGEST_NAME = 200
+
+
+def allowance(packed: int, ceiling: int) -> int:
+    """What a file of this size may grow to, by unpacking or by referring to one text many times."""
+    return min(ceiling, max(20 * MB, packed * MOST_GROWTH))
+
+
+def check(place: str, count: int, limit: int, what: str, fix: str = "Split the file.") -> None:
+    if count > limit:
+        raise InputError(f"{place}: over the limit of {limit:,} {what}. {fix}".rstrip())
+
+
+def check_depth(place: str, depth: int) -> None:
+    if depth > DEEPEST:
+        raise InputError(f"{place}: nested too deeply; the limit is {DEEPEST} levels.")
