@@ -1,90 +1,45 @@
 """Makes a batch and its panel together. Nothing is added to the study until every model has answered a probe."""
 
 import logging
-from dataclasses import dataclass
 
 from django.db import OperationalError, transaction
 
 from encounters import audit
 from encounters.batches import (
-    Grid,
     ask_for_rewordings,
     create_encounters,
-    inapplicable,
     lay_out,
-    new_cells,
     next_number,
-    pick,
-    prompts_for,
     settings_for,
     shared_settings,
     take_over_unfinished,
     unfinished_elsewhere,
 )
-from encounters.errors import InputError
+from encounters.endpoints import set_terms
+from encounters.errors import ConflictError, InputError
 from encounters.leases import writing
 from encounters.llm.keys import redact
-from encounters.models import Batch, BatchState, Probe, Prompt, Study, WorkState
+from encounters.models import Batch, BatchState, Endpoint, Probe, Prompt, Study, WorkState
 from encounters.people import User
 from encounters.plans import Plan, Seat, parse_plan
-from encounters.studies import find_study, lock_study, open_study
+from encounters.studies import lock_study, open_study
 
 from .judging.hearing import ask_judges
 from .judging.rules import rule_raters
 from .models import Rater, RaterKind, ReviewState
+from .previews import judge_prompt, known_judge, preview
 from .progress import batch_progress
-from .scoring import DEFAULT_JUDGE_PROMPT, choose_panel, free_name, panel_judges
+from .scoring import choose_panel, free_name, panel_judges
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Preview:
-    grid: Grid
-    encounters: int  # the new ones
-    existing: int
-    inapplicable: int  # a change that would change nothing is not run
-    conversation_calls: int
-    verdicts: int
-    rejudged: int  # earlier encounters that a judge of this plan has yet to score
-
-    @property
-    def calls(self) -> int:
-        return self.conversation_calls + self.verdicts
-
-
-def preview(plan: Plan, *, in_new_study: bool = False) -> Preview:
-    """What launching would do. Raises for whatever launching would refuse, and writes nothing."""
-    if not plan.doctors and not plan.judges:
-        raise InputError("The plan has no [[doctors]] and no [[judges]].")
-    grid, study = lay_out(plan), None if in_new_study else find_study(plan.study, plan.protocol)
-    prompts = [_judge_prompt(plan, seat) for seat in plan.judges]
-    wordings = grid.wordings(study)
-    new = len(new_cells(grid, study, wordings))
-    skipped = len(inapplicable(wordings)) * len(grid.doctors) * plan.repeats
-    rewordings = sum(isinstance(each, list) for each in wordings.values())
-    seats, missing = len(plan.judges), [0]
-    if study:
-        complete = study.encounters.filter(state=WorkState.COMPLETE)
-        seats = seats or sum(judge.settings is not None for judge in panel_judges(study))
-        for seat, prompt in zip(plan.judges, prompts, strict=True):
-            known = _known_judge(study, seat, prompt)
-            missing.append((complete.exclude(reviews__rater=known) if known else complete).count())
-    speakers = 2 if plan.patient_model else 1
-    return Preview(
-        grid,
-        new,
-        grid.size - new - skipped,
-        skipped,
-        new * grid.turns * speakers + rewordings,
-        new * seats + sum(missing),
-        max(missing),
-    )
 
 
 @transaction.atomic
 def launch(*, plan: Plan, by: User | None) -> Batch:
     """Start a plan, or resume it if the study has seen it before."""
+    for seat in plan.models:  # before the study is locked, which is the order that workers keep
+        if terms := seat.terms(only_given=True):
+            set_terms(endpoint=Endpoint.of(seat.content()), terms=terms, by=by)
     study = open_study(slug=plan.study, protocol=plan.protocol, by=by)
     lock_study(study)
     batch = study.batches.filter(digest=plan.digest()).first()
@@ -110,6 +65,10 @@ def add_batch(*, study: Study, plan: Plan, by: User | None) -> Batch:
 @transaction.atomic
 def resume(*, batch: Batch, by: User | None) -> None:
     """Check the models again, then go on with what is unfinished and retry what failed."""
+    lock_study(batch.study)
+    batch.refresh_from_db()
+    if batch.state == BatchState.CANCELED:
+        raise ConflictError(f"Batch {batch.number} was canceled. Launch its plan again to add what it did not run.")
     plan = parse_plan(batch.plan)
     if batch.state == BatchState.STARTED and batch_progress(batch).succeeded and not unfinished_elsewhere(batch, plan):
         if not plan.doctors:
@@ -183,7 +142,7 @@ def _seat_judges(batch: Batch, plan: Plan) -> None:
     study = batch.study
     if not plan.judges:
         return
-    judges = [judge_for(study, seat, _judge_prompt(plan, seat), by=batch.created_by) for seat in plan.judges]
+    judges = [judge_for(study, seat, judge_prompt(plan, seat), by=batch.created_by) for seat in plan.judges]
     choose_panel(study=study, judges=judges, by=batch.created_by)
     # Verdicts that another batch is still waiting for stay with that batch.
     for judge in judges:
@@ -192,18 +151,9 @@ def _seat_judges(batch: Batch, plan: Plan) -> None:
         ask_judges([judge], encounters, batch)
 
 
-def _judge_prompt(plan: Plan, seat: Seat) -> Prompt:
-    return pick(prompts_for(plan.protocol, Prompt.Role.JUDGE), [seat.prompt or DEFAULT_JUDGE_PROMPT], "judge prompt")[0]
-
-
-def _known_judge(study: Study, seat: Seat, prompt: Prompt) -> Rater | None:
-    same_name = study.raters.filter(settings__name=seat.name, prompt=prompt).select_related("settings")
-    return next((judge for judge in same_name if judge.settings and judge.settings.content == seat.content()), None)
-
-
 def judge_for(study: Study, seat: Seat, prompt: Prompt, *, by: User | None) -> Rater:
     """Other settings or another prompt make another judge."""
-    return _known_judge(study, seat, prompt) or Rater.objects.create(
+    return known_judge(study, seat, prompt) or Rater.objects.create(
         study=study,
         name=free_name(study, seat.name),
         kind=RaterKind.LLM,

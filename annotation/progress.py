@@ -10,6 +10,12 @@ from encounters.models import Batch, BatchState, Study, WorkState
 
 from .models import ReviewState
 
+_STATUS: dict[str, str] = {
+    BatchState.CHECKING: "Checking the models",
+    BatchState.REFUSED: "Not started",
+    BatchState.CANCELED: "Canceled",
+}
+
 
 @dataclass(frozen=True)
 class Tally:
@@ -55,24 +61,34 @@ class BatchProgress:
         return _sum(self.judges)
 
     @property
+    def ran(self) -> bool:
+        """Its models passed their check, and it has not been canceled."""
+        return self.batch.state not in _STATUS
+
+    @property
     def finished(self) -> bool:
-        if self.batch.state == BatchState.STARTED:
+        if self.ran:
             return not self.encounters.pending and not self.verdicts.pending
-        return self.batch.state == BatchState.REFUSED
+        return self.batch.state != BatchState.CHECKING
+
+    @property
+    def has_failures(self) -> bool:
+        return bool(self.encounters.failed or self.verdicts.failed)
 
     @property
     def succeeded(self) -> bool:
         """Every encounter is complete and every judge has been heard, usable or not."""
-        started = self.batch.state == BatchState.STARTED
-        return started and self.finished and not self.encounters.failed and not self.verdicts.failed
+        return self.ran and self.finished and not self.has_failures
 
     @property
     def status(self) -> str:
-        if self.batch.state != BatchState.STARTED:
-            return "Checking the models" if self.batch.state == BatchState.CHECKING else "Not started"
-        if not self.finished:
-            return "Stopped at the budget" if self.batch.study.over_budget else "Running"
-        return "Finished" if self.succeeded else "Finished, with failures"
+        if not self.ran:
+            return _STATUS[self.batch.state]
+        if self.finished:
+            return "Finished" if self.succeeded else "Finished, with failures"
+        if self.batch.state == BatchState.PAUSED:
+            return "Paused"
+        return "Paused at the budget" if self.batch.study.over_budget else "Running"
 
 
 @dataclass(frozen=True)
@@ -81,11 +97,15 @@ class Spend:
     unpriced: int  # calls that worked, but whose price is unknown
     usd: float
 
-    def __str__(self) -> str:
+    @property
+    def amount(self) -> str:
         if self.unpriced and not self.usd:
             return "price unknown"
-        amount = f"${self.usd:,.2f}" if self.usd >= 0.01 or not self.usd else "under $0.01"
-        return f"{amount}, plus {self.unpriced:,} at an unknown price" if self.unpriced else amount
+        return f"${self.usd:,.2f}" if self.usd >= 0.01 or not self.usd else "under $0.01"
+
+    def __str__(self) -> str:
+        rest = f", plus {self.unpriced:,} at an unknown price" if self.unpriced and self.usd else ""
+        return self.amount + rest
 
 
 def spend_of(study: Study, **filters: object) -> Spend:
@@ -99,10 +119,11 @@ def batch_progress(batch: Batch) -> BatchProgress:
     # Encounters are read first, so that one which completes meanwhile cannot make the batch look finished.
     groups = ("state", "cause")
     played = list(batch.encounters.values_list("doctor__name", *groups).annotate(Count("pk"), Min("error")))
+    stopped = batch.study.batches.filter(state__in=[BatchState.REFUSED, BatchState.PAUSED])
     heard = list(
         batch.verdicts.exclude(encounter__state=WorkState.FAILED)
-        # Nothing plays a refused batch's encounters, so waiting for their verdicts would never end.
-        .exclude(encounter__state=WorkState.PENDING, encounter__batch__state=BatchState.REFUSED)
+        # Nothing plays the encounters of another batch that has stopped, so waiting for them would never end.
+        .exclude(encounter__state=WorkState.PENDING, encounter__batch__in=stopped.exclude(pk=batch.pk))
         .values_list("rater__name", *groups)
         .annotate(Count("pk"), Min("error"))
     )

@@ -12,7 +12,8 @@ from encounters.scripts.base import ConversationScript, Messages, OneTurnScript,
 
 from .blinding import Exchange, Transcript
 from .judging.prompts import judge_messages
-from .launching import add_batch, preview
+from .launching import add_batch
+from .previews import preview
 from .protocols import protocol_for
 
 TRIAL_TURNS = 4

@@ -9,7 +9,8 @@ from django.conf import settings
 from django.db import transaction
 
 from . import registry
-from .models import Case, ModelSettings, Prompt
+from .models import Case, Endpoint, ModelSettings, Prompt
+from .models.endpoints import SCRIPTED
 from .text import digest
 from .versions import V, install_built_in, latest
 
@@ -22,7 +23,8 @@ def install_library() -> None:
         _install(Case, {name: case.model_dump(mode="json") for name, case in cases.items()}, protocol=key)
         for role, prompts in _read(script.library / "prompts.toml").items():
             _install(Prompt, prompts, protocol=key, role=role)
-    _install(ModelSettings, {model: {"model": model} for model in settings.SCRIPTED_MODELS})
+    scripted = {model: {"model": model} for model in settings.SCRIPTED_MODELS}
+    _install(ModelSettings, scripted, endpoint=Endpoint.of({"model": SCRIPTED}))
 
 
 @cache
@@ -36,7 +38,7 @@ def _cases_in(library: Path) -> dict[str, Any]:
     return own_files or _read(library / "cases.toml")
 
 
-def _install(model: type[V], contents: dict[str, Any], **scope: str) -> None:
+def _install(model: type[V], contents: dict[str, Any], **scope: Any) -> None:
     """Every command starts with this, so only a record that has changed costs queries of its own."""
     installed = dict(latest(model, name__in=contents, **scope).values_list("name", "digest"))
     new = []

@@ -1,23 +1,23 @@
 """Plays one encounter. Each turn is committed alone, so a crash repeats at most the call in flight."""
 
-from django.db.models import QuerySet
-
 from . import registry
 from .leases import Lease
 from .llm.calls import Caller, call_model
 from .llm.replies import CallError, Reply
-from .models import BatchState, Encounter, ModelSettings, Speaker, Study, Turn, WorkState
+from .models import Encounter, ModelSettings, Speaker, Turn, WorkState
 from .scripts.base import ConversationScript, Messages, Scene
 from .text import count_words
 
 
-def due_encounters(study: Study) -> QuerySet[Encounter]:
-    return study.encounters.filter(state=WorkState.PENDING, batch__state=BatchState.STARTED)
-
-
 def play(lease: Lease) -> None:
     encounter = Encounter.objects.select_related(
-        "study", "case", "wording", "variant_prompt", "doctor__settings", "batch__patient", "batch__patient_prompt"
+        "study",
+        "case",
+        "wording",
+        "variant_prompt",
+        "doctor__settings__endpoint",
+        "batch__patient__endpoint",
+        "batch__patient_prompt",
     ).get(pk=lease.pk)
     assert encounter.batch is not None  # only launched encounters are ever pending
     history = list(encounter.turns.values_list("text", flat=True))
@@ -61,5 +61,5 @@ def _patient_says(encounter: Encounter, history: list[str]) -> Reply:
 
 def _ask(encounter: Encounter, settings: ModelSettings | None, role: str, name: str, messages: Messages) -> Reply:
     assert settings is not None
-    caller = Caller(settings, role, name, encounter.study_id, encounter.pk)
+    caller = Caller(settings, role, name, encounter.study, encounter.batch_id, encounter.pk)
     return call_model(caller, messages, seed=encounter.seed)

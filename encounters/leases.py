@@ -12,7 +12,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import DatabaseError, OperationalError, connection, transaction
+from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
@@ -23,6 +23,9 @@ logger = logging.getLogger(__name__)
 
 # SQLite's waiting writers poll, so dozens of threads would starve a page's single write. Queueing here is fair.
 _sqlite_writer = threading.RLock()
+
+stopping = threading.Event()  # this process is on its way out, and starts no more calls
+work_ended = threading.Event()  # wakes this process's dispatcher
 
 
 class LeaseLostError(Exception):
@@ -76,23 +79,21 @@ class Lease:
             return successor if self._row().update(lease_token=successor.token, lease_expires=expiry()) else None
 
 
-def _free() -> Q:
+def free() -> Q:
     return Q(state=WorkState.PENDING) & (Q(lease_expires__isnull=True) | Q(lease_expires__lt=timezone.now()))
 
 
-def in_flight(work: QuerySet[Any]) -> int:
-    return work.filter(state=WorkState.PENDING, lease_expires__gte=timezone.now()).count()
+def held() -> Q:
+    return Q(state=WorkState.PENDING, lease_expires__gte=timezone.now())
 
 
-def claim(work: QuerySet[Any], limit: int) -> list[Lease]:
-    wanted = list(work.filter(_free()).order_by("pk").values_list("pk", flat=True)[: max(limit, 0)])
-    if not wanted:
-        return []
-    # No join in the update: PostgreSQL rechecks only the row's own columns after waiting for another claimer.
-    rows, token = work.model._default_manager.filter(pk__in=wanted), uuid.uuid4()
+def claim(model: type[Leased], pks: list[int]) -> list[Lease]:
+    """Those of these rows that are still free."""
+    rows, token = model._default_manager.filter(pk__in=pks), uuid.uuid4()
     with writing():
-        rows.filter(_free()).update(lease_token=token, lease_expires=expiry())
-        return [Lease(work.model, pk, token) for pk in rows.filter(lease_token=token).values_list("pk", flat=True)]
+        if rows.filter(free()).update(lease_token=token, lease_expires=expiry()) < len(pks):
+            pks = list(rows.filter(lease_token=token).values_list("pk", flat=True))
+    return [Lease(model, pk, token) for pk in pks]
 
 
 class Heartbeat:
@@ -100,7 +101,7 @@ class Heartbeat:
 
     def __init__(self) -> None:
         self._held: set[Lease] = set()
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
         self._thread: threading.Thread | None = None
 
     @contextmanager
@@ -115,6 +116,11 @@ class Heartbeat:
         finally:
             with self._lock:
                 self._held.discard(lease)
+                self._lock.notify_all()
+
+    def wait_until_idle(self, seconds: float) -> None:
+        with self._lock:
+            self._lock.wait_for(lambda: not self._held, seconds)
 
     def release_all(self) -> None:
         """On the way out, hand the work back so that the next worker need not wait for it to expire."""
@@ -151,20 +157,28 @@ def work_on(model: type[Leased], pk: int, token: str, work: Callable[[Lease], No
         # Waiting for the disk on every turn is most of a worker's time. This can lose only the last few turns, only in
         # a power cut, and they are then played again. Pages, which save labels, keep the stricter default.
         connection.cursor().execute("PRAGMA synchronous=NORMAL")
-    lease = Lease(model, pk, uuid.UUID(token)).take_over()
-    if lease is None:
-        return
     try:
-        # A claim inside a transaction is seen by nobody, the heartbeat's connection included.
-        with nullcontext() if connection.in_atomic_block else heartbeat.keeping(lease):
-            work(lease)
+        if lease := Lease(model, pk, uuid.UUID(token)).take_over():
+            # A claim inside a transaction is seen by nobody, the heartbeat's connection included.
+            with nullcontext() if connection.in_atomic_block else heartbeat.keeping(lease):
+                _see_through(lease, work)
     except LeaseLostError:
         pass
+    except (OperationalError, InterfaceError) as error:
+        logger.warning("The database is unavailable; the work resumes when its lease expires: %s", error)
+    finally:
+        work_ended.set()
+
+
+def _see_through(lease: Lease, work: Callable[[Lease], None]) -> None:
+    try:
+        work(lease)
     except PostponedError:
         lease.release()
-    except OperationalError as error:
-        logger.warning("The database is unavailable; the work resumes when its lease expires: %s", error)
+    except (LeaseLostError, OperationalError, InterfaceError):
+        raise
     except Exception as error:
-        # Left pending, a bug would be met again after every expiry, and paid for each time.
-        logger.exception("Unexpected error in %s %s", model.__name__, pk)
+        # Left pending, a bug would be met again after every expiry, and paid for each time. If the row has been
+        # deleted under the worker, that is the whole cause, and finishing says that the lease is lost.
         lease.finish(WorkState.FAILED, cause="internal", error=redact(f"{type(error).__name__}: {error}"))
+        logger.exception("Unexpected error in %s %s", lease.model.__name__, lease.pk)

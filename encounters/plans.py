@@ -66,7 +66,24 @@ class Connection(Strict):
         return self.model_dump(include=set(Connection.model_fields), exclude_none=True)
 
 
-class Seat(Connection):
+class Terms(Strict):
+    """What an admin may set on an `Endpoint`. None of it changes a result."""
+
+    concurrency: int | None = Field(default=None, ge=1, le=MAX_CONCURRENCY)
+    input_usd_per_million: float | None = Field(default=None, ge=0, le=100_000)
+    output_usd_per_million: float | None = Field(default=None, ge=0, le=100_000)
+
+    @model_validator(mode="after")
+    def _a_price_has_both_parts(self) -> Self:
+        if (self.input_usd_per_million is None) != (self.output_usd_per_million is None):
+            raise ValueError("a price needs both parts, for input and for output")
+        return self
+
+    def terms(self, *, only_given: bool) -> dict[str, Any]:
+        return self.model_dump(include=set(Terms.model_fields), exclude_none=only_given)
+
+
+class Seat(Connection, Terms):
     """A model in one of a plan's roles."""
 
     name: Name = ""
@@ -124,8 +141,11 @@ class Plan(Strict):
         return self.model_dump(exclude_none=True)
 
     def digest(self) -> str:
-        """A plan with another budget or pace is the same plan, and resumes the same batch."""
-        return digest(self.model_dump(exclude={"concurrency", "budget_usd"}, exclude_none=True))
+        """A plan with another budget, pace or price is the same plan, and resumes the same batch."""
+        terms = set(Terms.model_fields)
+        seats = {"patient": terms, "rewriter": terms, "doctors": {"__all__": terms}, "judges": {"__all__": terms}}
+        unimportant: dict[str, Any] = {"concurrency": True, "budget_usd": True, **seats}
+        return digest(self.model_dump(exclude=unimportant, exclude_none=True))
 
 
 def parse_plan(content: dict[str, Any], source: str = "The plan") -> Plan:

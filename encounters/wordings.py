@@ -44,7 +44,7 @@ def rewrite(probe: Probe, lease: Lease) -> None:
     study, request = probe.batch.study, probe.request or {}
     case, script = Case.objects.get(pk=request["case"]), script_for(study.protocol)
     assert isinstance(script, OneTurnScript)
-    caller = Caller(probe.settings, "rewriter", study_id=study.pk)
+    caller = Caller(probe.settings, "rewriter", study=study, batch_id=probe.batch_id)
     for attempt in range(REWRITES):
         try:
             reply = call_model(

@@ -50,6 +50,16 @@ class Install:
             yield process
 
 
+def write_plan(folder, doctors, judges=(), **fields):
+    lines = [f"{key} = {json.dumps(value)}" for key, value in ({"study": "planted"} | fields).items()]
+    for table, seats in (("doctors", doctors), ("judges", judges)):
+        for seat in seats:
+            lines += [f"[[{table}]]", *(f"{key} = {json.dumps(value)}" for key, value in seat.items())]
+    path = folder / "plan.toml"
+    path.write_text("\n".join(lines))
+    return path
+
+
 def row(rows, **wanted):
     """The one row of a report's list with these values."""
     (found,) = [each for each in rows if all(each.get(key) == value for key, value in wanted.items())]

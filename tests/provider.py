@@ -39,6 +39,7 @@ class Response:
     body: object
     status: int = 200
     headers: dict = field(default_factory=dict)
+    cut_off: bool = False  # the connection ends halfway through the body
 
 
 def completion(text, finish_reason="stop", usage=True, **message):
@@ -87,6 +88,23 @@ def takes_probes(behave):
     return behave
 
 
+class Gauge:
+    """Wraps a model's behavior, and notes how many of its calls were in progress at once."""
+
+    def __init__(self, behave):
+        self.behave, self.now, self.most, self.lock = behave, 0, 0, threading.Lock()
+
+    def __call__(self, call):
+        with self.lock:
+            self.now += 1
+            self.most = max(self.most, self.now)
+        try:
+            return self.behave(call)
+        finally:
+            with self.lock:
+                self.now -= 1
+
+
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     wbufsize = -1  # one packet, or every reply waits 40 ms for an acknowledgment
@@ -101,7 +119,8 @@ class _Handler(BaseHTTPRequestHandler):
         ).items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(content)
+        self.wfile.write(content[: len(content) // 2] if response.cut_off else content)
+        self.close_connection = response.cut_off
 
     def log_message(self, *arguments):
         pass

@@ -8,7 +8,7 @@ from django.utils import timezone
 from encounters.leases import Lease
 from encounters.llm.calls import Caller, call_model
 from encounters.llm.replies import CallError, Cause, Reply
-from encounters.models import Batch, BatchState, Encounter, Study, WorkState
+from encounters.models import Batch, BatchState, Encounter, WorkState
 from encounters.scripts.base import Messages
 from encounters.text import derive_seed
 
@@ -33,10 +33,10 @@ def ask_judges(judges: Sequence[Rater], encounters: QuerySet[Encounter], batch: 
         Review.objects.bulk_create((Review(encounter_id=pk, rater=judge, batch=batch) for pk in missing), 500)
 
 
-def due_verdicts(study: Study) -> QuerySet[Review]:
+def due_verdicts() -> QuerySet[Review]:
+    """Filter it to judges: a physician's review is pending too."""
     return Review.objects.filter(
         Q(batch=None) | Q(batch__state=BatchState.STARTED),
-        rater__in=study.raters.filter(Q(settings__isnull=False) | Q(built_in=True)),
         state=ReviewState.PENDING,
         encounter__state=WorkState.COMPLETE,
     )
@@ -44,7 +44,7 @@ def due_verdicts(study: Study) -> QuerySet[Review]:
 
 def hear(lease: Lease) -> None:
     review = Review.objects.select_related(
-        "rater__study", "rater__settings", "rater__prompt", "encounter__case", "encounter__doctor__settings"
+        "rater__study", "rater__settings__endpoint", "rater__prompt", "encounter__case", "encounter__doctor__settings"
     ).get(pk=lease.pk)
     try:
         verdict = (rule_verdict if review.rater.built_in else _get_verdict)(review)
@@ -63,7 +63,7 @@ def _get_verdict(review: Review) -> Verdict:
     assert judge.settings is not None  # only judges that can be called are ever due
     assert judge.prompt is not None
     transcript = blind_transcript(encounter, judge.study.protocol)
-    caller = Caller(judge.settings, "judge", judge.name, judge.study_id, encounter.pk)
+    caller = Caller(judge.settings, "judge", judge.name, judge.study, review.batch_id, encounter.pk)
     seed = derive_seed(judge.name, encounter.seed, encounter.source_id)
     doctor = [exchange.doctor for exchange in transcript.exchanges]
     patient = [*(exchange.patient for exchange in transcript.exchanges), transcript.last_word]

@@ -480,6 +480,12 @@ class Migration(migrations.Migration):
             model_name="review",
             index=models.Index(fields=["rater", "state", "kind"], name="review_by_rater"),
         ),
+        migrations.AddIndex(
+            model_name="review",
+            index=models.Index(
+                condition=models.Q(("lease_expires__isnull", False)), fields=["lease_expires"], name="reviews_in_flight"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="review",
             constraint=models.UniqueConstraint(

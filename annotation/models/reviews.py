@@ -3,7 +3,7 @@ import uuid
 from django.db import models
 from django.db.models import Q
 
-from encounters.models import Batch, Encounter, Leased, one_of
+from encounters.models import Batch, Encounter, Leased, in_flight_index, one_of
 
 from .raters import Rater
 
@@ -61,7 +61,10 @@ class Review(Leased):
             one_of("kind", ReviewKind, "review_kind_known"),
             one_of("state", ReviewState, "review_state_known"),
         ]
-        indexes = [models.Index(fields=["rater", "state", "kind"], name="review_by_rater")]
+        indexes = [
+            models.Index(fields=["rater", "state", "kind"], name="review_by_rater"),
+            in_flight_index("reviews_in_flight"),
+        ]
 
 
 class Label(models.Model):

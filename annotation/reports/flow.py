@@ -79,8 +79,8 @@ def next_step(ratings: Ratings, flow: Flow) -> NextStep:
     def step(label: str, page: str) -> NextStep:
         return NextStep(label, reverse(page, args=[study.slug]))
 
-    running = Q(state=BatchState.CHECKING) | Q(state=BatchState.STARTED, encounters__state=WorkState.PENDING)
-    if study.batches.filter(running).exists() or due_verdicts(study).exclude(batch=None).exists():
+    running = Q(state=BatchState.CHECKING) | (~Q(state=BatchState.REFUSED) & Q(encounters__state=WorkState.PENDING))
+    if study.batches.filter(running).exists() or due_verdicts().filter(batch__study=study).exists():
         return step("watch the batch", "batches")
     if not flow.complete:
         return step("look into the failures", "batches") if study.batches.exists() else step("launch a batch", "launch")

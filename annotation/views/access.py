@@ -11,7 +11,7 @@ from django.shortcuts import get_object_or_404, render
 
 from encounters import audit
 from encounters.access import authorize, get_study, user_of
-from encounters.models import Role, Study, WorkState
+from encounters.models import Role, Study
 
 from ..assignments import lapse_abandoned
 from ..models import Rater, Review, ReviewKind, Unblinding
@@ -59,4 +59,4 @@ def unblinding(view: View) -> View:
 
 
 def _has_results(study: Study) -> bool:
-    return study.encounters.filter(state=WorkState.COMPLETE).exists()
+    return study.encounters.filter(doctor_turns__gt=0).exists()

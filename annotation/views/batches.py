@@ -1,48 +1,85 @@
-from django.db.models import Max
+from collections.abc import Callable
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils import timezone
 from django.views.decorators.http import require_POST
 
+from encounters import endpoints
 from encounters.access import get_study, user_of
-from encounters.models import Batch
-from encounters.views.model_settings import WORKER_PATIENCE
+from encounters.errors import InputError
+from encounters.leases import held
+from encounters.models import Batch, Encounter, Turn
+from encounters.workers import worker_trouble
 
 from ..launching import resume
+from ..models import Unblinding
+from ..outlook import outlook_of
 from ..progress import batch_progress, spend_of
+from ..steering import cancel_batch, pause_batch, unpause_batch
+
+MOST_WATCHED = 4
 
 
 def batch_list(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_study(request, slug)
     batches = [batch_progress(batch) for batch in study.batches.order_by("-number")]
+    running = not all(each.finished for each in batches)
     context = {
         "study": study,
         "tab": "batches",
         "batches": batches,
         "imported": study.encounters.filter(batch=None).count(),
+        "running": running,
+        "worker_trouble": running and worker_trouble(study),
     }
-    return render(request, "batches/list.html", context | {"running": not all(each.finished for each in batches)})
+    return render(request, "batches/list.html", context)
+
+
+def _get_batch(request: HttpRequest, slug: str, number: int) -> Batch:
+    return get_object_or_404(get_study(request, slug).batches, number=number)
 
 
 def batch_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
-    study = get_study(request, slug)
-    batch = get_object_or_404(study.batches, number=number)
-    progress = batch_progress(batch)
+    batch = _get_batch(request, slug, number)
+    study, progress = batch.study, batch_progress(batch)
     context = {"study": study, "tab": "batches", "batch": batch, "progress": progress, "spend": spend_of(study)}
-    return render(
-        request, "batches/batch.html", context | {"stalled": not progress.finished and _nobody_is_working(batch)}
-    )
+    if not progress.finished:
+        may_watch = Unblinding.objects.filter(study=study, user=user_of(request)).exists()
+        context |= {
+            "outlook": outlook_of(batch),
+            "worker_trouble": worker_trouble(study),
+            "may_watch": may_watch,
+            "watched": _in_play(batch) if may_watch else [],
+        }
+    return render(request, "batches/batch.html", context)
 
 
-def _nobody_is_working(batch: Batch) -> bool:
-    study, now = batch.study, timezone.now()
-    times = (study.calls.aggregate(at=Max("created_at"))["at"], batch.probes.aggregate(at=Max("created_at"))["at"])
-    work = (study.encounters, batch.verdicts, batch.probes)
-    quiet = all(time is None or time < now - WORKER_PATIENCE for time in times)
-    return quiet and not study.over_budget and not any(each.filter(lease_expires__gt=now).exists() for each in work)
+def _in_play(batch: Batch) -> list[tuple[Encounter, list[Turn]]]:
+    """Each with its last two turns."""
+    playing = batch.encounters.filter(held()).select_related("doctor").order_by("pk")[:MOST_WATCHED]
+    return [(each, list(each.turns.order_by("-index")[:2])[::-1]) for each in playing]
+
+
+def _try_paused_models(*, batch: Batch, by: object) -> None:
+    for endpoint in outlook_of(batch).paused:
+        endpoints.try_now(endpoint)
+
+
+_ACTIONS: dict[str, Callable[..., Any]] = {
+    "pause": pause_batch,
+    "resume": unpause_batch,
+    "cancel": cancel_batch,
+    "retry": resume,
+    "try-models": _try_paused_models,
+}
 
 
 @require_POST
-def batch_resume(request: HttpRequest, slug: str, number: int) -> HttpResponse:
-    resume(batch=get_object_or_404(get_study(request, slug).batches, number=number), by=user_of(request))
+def batch_steer(request: HttpRequest, slug: str, number: int) -> HttpResponse:
+    batch = _get_batch(request, slug, number)
+    action = _ACTIONS.get(request.POST.get("action", ""))
+    if action is None:
+        raise InputError("Choose what to do with the batch.")
+    action(batch=batch, by=user_of(request))
     return redirect("batch", slug, number)

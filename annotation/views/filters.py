@@ -41,6 +41,11 @@ def clock(seconds: float) -> str:
 
 
 @register.filter
+def time_left(seconds: float) -> str:
+    return "Under a minute" if seconds < 60 else describe_hours(seconds / 3600)
+
+
+@register.filter
 def as_json(value: Any) -> str:
     """For an attribute; the template escapes it."""
     return json.dumps(value, separators=(",", ":"))

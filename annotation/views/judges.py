@@ -55,7 +55,7 @@ def _judges(study: Study) -> QuerySet[Rater]:
 
 def _still_to_come(study: Study, **filters: Rater) -> int:
     """Ask before reading the figures, or a page could stop polling with the last verdict missing from them."""
-    return due_verdicts(study).filter(**filters).count()
+    return due_verdicts().filter(rater__in=study.raters.exclude(settings=None), **filters).count()
 
 
 def _try(request: HttpRequest, study: Study, form: JudgeForm, earlier: Rater | None) -> HttpResponse | None:

@@ -6,20 +6,22 @@ from typing import Any
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 
 from encounters import registry
 from encounters.access import get_study, user_of
 from encounters.batches import launchable_cases, prompts_for
 from encounters.case_sets import BUILT_IN
 from encounters.models import Case, ModelSettings, Prompt, Study
-from encounters.plans import MAX_CONCURRENCY, MAX_REPEATS, MAX_TURNS, SCRIPTED_PATIENT, Plan, parse_plan
+from encounters.plans import MAX_CONCURRENCY, MAX_REPEATS, MAX_TURNS, SCRIPTED_PATIENT, Plan, Seat, parse_plan
 from encounters.scripts.base import OneTurnScript
 from encounters.text import counted, listed
 from encounters.versions import current
 from encounters.views.forms import errors_on
 
-from ..launching import launch, preview
+from ..estimates import estimate
+from ..launching import launch
+from ..previews import preview
 from ..protocols import protocol_for
 from ..scoring import panel_judges
 
@@ -110,6 +112,25 @@ class LaunchForm(forms.Form):
         if not rewritten:
             del self.fields["rewriter"]
 
+    def start_from(self, plan: Plan) -> None:
+        """Tick what an earlier batch ran. Its judges are left alone, so that the study's panel goes on."""
+
+        def keys_of(seats: Iterable[Seat | None]) -> list[str]:
+            alike = [
+                [pk for pk, each in self.models.items() if each.content == seat.content()] for seat in seats if seat
+            ]
+            return [pks[0] for pks in alike if pks]
+
+        self.initial = plan.model_dump(include={"cases", "variants", "turns", "repeats", "seed"}, exclude_none=True) | {
+            "doctors": keys_of(plan.doctors),
+            "judges": [] if panel_judges(self.study) else keys_of(plan.judges),
+            "prompt": [seat.prompt or self.script.default_prompt for seat in plan.doctors],
+            "patient": next(iter(keys_of([plan.patient_model])), SCRIPTED_PATIENT),
+            "rewriter": next(iter(keys_of([plan.rewriter])), ""),
+        }
+        if BUILT_IN in self.initial.get("cases", ()):
+            self.initial["cases"] += self.fields["cases"].initial
+
     def plan(self) -> Plan:
         fields = dict(self.cleaned_data)
         prompts = fields.pop("prompt")
@@ -125,11 +146,10 @@ class LaunchForm(forms.Form):
         """Results are grouped by name, so another prompt or edited settings must show in it."""
         name = settings.name if prompt == self.script.default_prompt else f"{settings.name} ({prompt})"
         text = current(Prompt, protocol=self.study.protocol, role=Prompt.Role.DOCTOR).get(name=prompt)
-        if (
-            self.study.doctors.filter(name=name)
-            .exclude(settings__digest=settings.digest, prompt__digest=text.digest)
-            .exists()
-        ):
+        same = self.study.doctors.filter(settings__digest=settings.digest, prompt__digest=text.digest)
+        if known := same.filter(name=name).first() or same.filter(settings=settings).first():
+            name = known.name
+        elif self.study.doctors.filter(name=name).exists():
             name = f"{name} v{settings.version}.{text.version}"
         return settings.content | {"name": name, "prompt": prompt}
 
@@ -146,11 +166,15 @@ def launch_form(request: HttpRequest, slug: str) -> HttpResponse:
     """With htmx, a POST only counts what the form would launch."""
     study = get_study(request, slug)
     form = LaunchForm(study, request.POST or None)
+    number = request.GET.get("like", "")
+    if number.isdecimal() and len(number) < 10:
+        form.start_from(parse_plan(get_object_or_404(study.batches, number=number).plan))
     context: dict[str, Any] = {"study": study, "tab": "batches", "form": form}
     counting = bool(getattr(request, "htmx", False))
     if form.is_valid():
         with errors_on(form):
             if not counting:
                 return redirect("batch", slug, launch(plan=form.plan(), by=user_of(request)).number)
-            context["preview"] = preview(form.plan())
+            planned = preview(form.plan())
+            context |= {"preview": planned, "estimate": estimate(planned)}
     return render(request, "batches/_preview.html" if counting else "batches/launch.html", context)

@@ -28,6 +28,7 @@ _QUOTA = re.compile(
 # Gemini words its limit per minute as a spent quota, and gives the wait in the body, not in a header.
 _WAIT = re.compile(r"(?:retry in |retryDelay\W+)(\d+(?:\.\d+)?)s", re.I)
 _NO_KEY = re.compile(r"missing .{0,30}(key|credentials)|api.key .{0,30}must be set|api key not valid", re.I)
+_FLAGGED = re.compile(r"moderation|flagged", re.I)  # OpenRouter's filter answers 403, as a bad key does
 _CAUSE_OF_STATUS = {
     401: Cause.KEY,
     402: Cause.QUOTA,
@@ -111,7 +112,7 @@ def _read(response: Any, sent: dict[str, Any]) -> Reply:
 
 def _cause(error: Exception) -> Cause:
     status, text = getattr(error, "status_code", None), str(error)
-    if isinstance(error, litellm.ContentPolicyViolationError):
+    if isinstance(error, litellm.ContentPolicyViolationError) or (status == 403 and _FLAGGED.search(text)):
         return Cause.FILTERED
     if _QUOTA.search(text):
         return Cause.THROTTLED if _WAIT.search(text) and "PerDay" not in text else Cause.QUOTA

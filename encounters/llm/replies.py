@@ -61,6 +61,11 @@ class CallError(Exception):
         return self.cause in (Cause.THROTTLED, Cause.TIMEOUT, Cause.SERVER)
 
     @property
+    def of_the_model(self) -> bool:
+        """Every other request to this model would meet it too."""
+        return self.cause in (Cause.KEY, Cause.QUOTA, Cause.UNKNOWN_MODEL)
+
+    @property
     def answered(self) -> bool:
         """The model was reached and the call worked, but its reply has no usable text."""
         return self.cause in (Cause.EMPTY, Cause.REFUSED, Cause.FILTERED)

@@ -38,6 +38,18 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="WorkerHost",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=255, unique=True)),
+                ("seen_at", models.DateTimeField()),
+                (
+                    "trouble",
+                    models.CharField(blank=True, help_text="Why it cannot work, though it is alive.", max_length=200),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Case",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -75,6 +87,40 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Endpoint",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("model", models.CharField(max_length=200)),
+                ("api_base", models.CharField(blank=True, max_length=200)),
+                ("api_key_env", models.CharField(blank=True, max_length=200)),
+                ("concurrency", models.PositiveIntegerField(help_text="Null for each study's own limit.", null=True)),
+                ("input_usd_per_million", models.FloatField(null=True)),
+                ("output_usd_per_million", models.FloatField(null=True)),
+                (
+                    "allowance",
+                    models.FloatField(help_text="Calls at once while it is throttled; null when it is not.", null=True),
+                ),
+                ("cuts", models.PositiveIntegerField(default=0, help_text="How often the allowance has been cut.")),
+                ("error", models.TextField(blank=True, help_text="Why it is paused. Empty when it is not.")),
+                ("retry_at", models.DateTimeField(help_text="When a paused model is next tried.", null=True)),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("model", "api_base", "api_key_env"), name="endpoint_once"),
+                    models.CheckConstraint(
+                        condition=models.Q(
+                            models.Q(("input_usd_per_million", None), ("output_usd_per_million", None)),
+                            models.Q(
+                                ("input_usd_per_million__isnull", False), ("output_usd_per_million__isnull", False)
+                            ),
+                            _connector="OR",
+                        ),
+                        name="price_has_both_parts",
+                    ),
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="ModelSettings",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -92,6 +138,12 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "endpoint",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="encounters.endpoint"
                     ),
                 ),
             ],
@@ -129,7 +181,13 @@ class Migration(migrations.Migration):
                 (
                     "state",
                     models.CharField(
-                        choices=[("checking", "Checking"), ("refused", "Refused"), ("started", "Started")],
+                        choices=[
+                            ("checking", "Checking"),
+                            ("refused", "Refused"),
+                            ("started", "Started"),
+                            ("paused", "Paused"),
+                            ("canceled", "Canceled"),
+                        ],
                         default="checking",
                         max_length=20,
                     ),
@@ -256,6 +314,7 @@ class Migration(migrations.Migration):
                 (
                     "batch",
                     models.ForeignKey(
+                        db_index=False,
                         null=True,
                         on_delete=django.db.models.deletion.RESTRICT,
                         related_name="encounters",
@@ -492,6 +551,12 @@ class Migration(migrations.Migration):
             model_name="modelsettings",
             constraint=models.UniqueConstraint(fields=("name", "version"), name="model_settings_version_once"),
         ),
+        migrations.AddIndex(
+            model_name="probe",
+            index=models.Index(
+                condition=models.Q(("lease_expires__isnull", False)), fields=["lease_expires"], name="probes_in_flight"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="probe",
             constraint=models.CheckConstraint(
@@ -503,6 +568,10 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 fields=("protocol", "role", "name", "version"), name="prompt_version_once"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="modelcall",
+            index=models.Index(fields=["study", "cost_usd", "finish_reason"], name="spend_by_study"),
         ),
         migrations.AddConstraint(
             model_name="member",
@@ -529,7 +598,8 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="batch",
             constraint=models.CheckConstraint(
-                condition=models.Q(("state__in", ["checking", "refused", "started"])), name="batch_state_known"
+                condition=models.Q(("state__in", ["checking", "refused", "started", "paused", "canceled"])),
+                name="batch_state_known",
             ),
         ),
         migrations.AddConstraint(
@@ -549,6 +619,18 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="encounter",
             index=models.Index(fields=["study", "state"], name="encounter_by_state"),
+        ),
+        migrations.AddIndex(
+            model_name="encounter",
+            index=models.Index(fields=["batch", "state", "doctor", "id"], name="encounter_by_batch"),
+        ),
+        migrations.AddIndex(
+            model_name="encounter",
+            index=models.Index(
+                condition=models.Q(("lease_expires__isnull", False)),
+                fields=["lease_expires"],
+                name="encounters_in_flight",
+            ),
         ),
         migrations.AddConstraint(
             model_name="encounter",

@@ -1,6 +1,7 @@
-from .base import Leased, Versioned, WorkState, one_of
+from .base import Leased, Versioned, WorkState, in_flight_index, one_of
+from .endpoints import Endpoint
 from .library import Case, ModelSettings, Prompt
-from .runs import Batch, BatchState, Doctor, ModelCall, Probe
+from .runs import Batch, BatchState, Doctor, ModelCall, Probe, WorkerHost
 from .studies import AuditEvent, Member, Role, Study
 from .transcripts import Encounter, Speaker, Turn, Wording
 
@@ -11,6 +12,7 @@ __all__ = [
     "Case",
     "Doctor",
     "Encounter",
+    "Endpoint",
     "Leased",
     "Member",
     "ModelCall",
@@ -24,5 +26,7 @@ __all__ = [
     "Versioned",
     "Wording",
     "WorkState",
+    "WorkerHost",
+    "in_flight_index",
     "one_of",
 ]

@@ -17,6 +17,11 @@ def one_of(field: str, choices: type[models.TextChoices], name: str) -> models.C
     return models.CheckConstraint(condition=models.Q(**{f"{field}__in": choices.values}), name=name)
 
 
+def in_flight_index(name: str) -> models.Index:
+    """For a `Leased` table. Workers count what is in flight several times a second."""
+    return models.Index(fields=["lease_expires"], condition=models.Q(lease_expires__isnull=False), name=name)
+
+
 class Versioned(models.Model):
     """Content that never changes once saved. An edit is a new row under the same name."""
 

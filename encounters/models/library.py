@@ -1,7 +1,10 @@
+from typing import Any
+
 from django.conf import settings
 from django.db import models
 
 from .base import Versioned
+from .endpoints import Endpoint
 
 
 class Case(Versioned):
@@ -49,6 +52,13 @@ class Prompt(Versioned):
 class ModelSettings(Versioned):
     """How to reach a model. The content is a `Connection`, which names a key's variable and never holds a key."""
 
+    endpoint = models.ForeignKey(Endpoint, models.PROTECT, related_name="+")
+
     class Meta:
         verbose_name_plural = "model settings"
         constraints = [models.UniqueConstraint(fields=["name", "version"], name="model_settings_version_once")]
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if self._state.adding:
+            self.endpoint = Endpoint.of(self.content)
+        super().save(*args, **kwargs)

@@ -1,7 +1,7 @@
 from django.conf import settings
 from django.db import models
 
-from .base import Leased, WorkState, one_of
+from .base import Leased, WorkState, in_flight_index, one_of
 from .library import ModelSettings, Prompt
 from .studies import Study
 
@@ -27,6 +27,8 @@ class BatchState(models.TextChoices):
     CHECKING = "checking"  # each model is being tried once; there are no encounters yet
     REFUSED = "refused"
     STARTED = "started"
+    PAUSED = "paused"
+    CANCELED = "canceled"
 
 
 class Batch(models.Model):
@@ -64,6 +66,15 @@ class Probe(Leased):
 
     class Meta:
         constraints = [one_of("state", WorkState, "probe_state_known")]
+        indexes = [in_flight_index("probes_in_flight")]
+
+
+class WorkerHost(models.Model):
+    """A machine on which a worker has lately been alive."""
+
+    name = models.CharField(max_length=255, unique=True)
+    seen_at = models.DateTimeField()
+    trouble = models.CharField(max_length=200, blank=True, help_text="Why it cannot work, though it is alive.")
 
 
 class ModelCall(models.Model):
@@ -85,3 +96,7 @@ class ModelCall(models.Model):
     error = models.TextField(blank=True)
     seconds = models.FloatField()
     created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        # A running batch's page sums the spend, and must not read every reply to do so.
+        indexes = [models.Index(fields=["study", "cost_usd", "finish_reason"], name="spend_by_study")]

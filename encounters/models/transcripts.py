@@ -3,7 +3,7 @@ import uuid
 from django.db import models
 from django.db.models import Q
 
-from .base import Leased, WorkState, one_of
+from .base import Leased, WorkState, in_flight_index, one_of
 from .library import Case, Prompt
 from .runs import Batch, Doctor
 from .studies import Study
@@ -42,7 +42,7 @@ class Encounter(Leased):
     created_at = models.DateTimeField(auto_now_add=True)
 
     # A launched encounter has these.
-    batch = models.ForeignKey(Batch, models.RESTRICT, null=True, related_name="encounters")
+    batch = models.ForeignKey(Batch, models.RESTRICT, null=True, related_name="encounters", db_index=False)
     variant_prompt = models.ForeignKey(Prompt, models.PROTECT, null=True, related_name="+")
     wording = models.ForeignKey(Wording, models.RESTRICT, null=True, related_name="encounters")
     repeat = models.PositiveIntegerField(null=True)
@@ -72,7 +72,11 @@ class Encounter(Leased):
             ),
             one_of("state", WorkState, "encounter_state_known"),
         ]
-        indexes = [models.Index(fields=["study", "state"], name="encounter_by_state")]
+        indexes = [
+            models.Index(fields=["study", "state"], name="encounter_by_state"),
+            models.Index(fields=["batch", "state", "doctor", "id"], name="encounter_by_batch"),
+            in_flight_index("encounters_in_flight"),
+        ]
 
 
 class Speaker(models.TextChoices):

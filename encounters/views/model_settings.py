@@ -1,25 +1,25 @@
 """Model settings, and the test of a connection."""
 
-from datetime import timedelta
 from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from ..access import administers_any, require, site_admin, user_of
+from ..endpoints import set_terms
 from ..errors import InputError
 from ..llm.keys import check_model_name, check_pair_allowed, is_scripted
+from ..llm.prices import price_of
 from ..models import ModelSettings, Probe
 from ..people import User
-from ..plans import Connection, Seat
+from ..plans import Connection, Seat, Terms
 from ..versions import latest, save_version, set_retired, versions_of
+from ..workers import worker_trouble
 from .forms import errors_on
-
-WORKER_PATIENCE = timedelta(seconds=8)
 
 
 class ModelForm(forms.Form):
@@ -42,26 +42,35 @@ class ModelForm(forms.Form):
     )
     max_tokens = forms.IntegerField(label="Most tokens per reply", required=False)
     timeout = forms.FloatField(label="Seconds to wait for a reply", required=False, help_text="The default is 180.")
+    input_usd_per_million = forms.FloatField(
+        label="Price of a million input tokens, US$",
+        required=False,
+        help_text="Leave both prices empty for LiteLLM's list price. Enter 0 in both for a model that costs nothing.",
+    )
+    output_usd_per_million = forms.FloatField(label="Price of a million output tokens, US$", required=False)
+    concurrency = forms.IntegerField(
+        label="Most calls at once", required=False, help_text="Over all studies. The default is each study's own limit."
+    )
 
 
 def model_list(request: HttpRequest) -> HttpResponse:
     require(administers_any(user_of(request)), "admins")
-    models = list(latest(ModelSettings).order_by("retired", "name"))
+    models = list(latest(ModelSettings).select_related("endpoint").order_by("retired", "name"))
     scripted = [each for each in models if each.built_in and is_scripted(each.content["model"])]
-    return render(
-        request, "library/models.html", {"models": [m for m in models if m not in scripted], "scripted": scripted}
-    )
+    real = [(each, price_of(each.endpoint)) for each in models if each not in scripted]
+    return render(request, "library/models.html", {"models": real, "scripted": scripted})
 
 
 def model_form(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     user = site_admin(request)
     record = versions_of(get_object_or_404(ModelSettings, pk=pk)).first() if pk else None
-    form = ModelForm(request.POST or None, initial=record.content | {"name": record.name} if record else None)
+    terms = {name: getattr(record.endpoint, name) for name in Terms.model_fields} if record else {}
+    form = ModelForm(request.POST or None, initial=record.content | terms | {"name": record.name} if record else None)
     form.fields["name"].disabled = record is not None
     if form.is_valid():
         with errors_on(form):
             saved = _save(form.cleaned_data, record, user)
-            messages.success(request, "Nothing changed." if saved == record else f"Saved {saved}.")
+            messages.success(request, f"Saved {saved}." if form.has_changed() else "Nothing changed.")
             return redirect("models")
     if form.has_error("api_key_env"):  # it may be a key, pasted by mistake
         form.data = {**request.POST.dict(), "api_key_env": ""}
@@ -70,6 +79,7 @@ def model_form(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     )
 
 
+@transaction.atomic
 def _save(fields: dict[str, Any], record: ModelSettings | None, by: User) -> ModelSettings:
     seat = Seat(**{key: value for key, value in fields.items() if value not in ("", None)})
     check_model_name(seat.model)
@@ -78,7 +88,11 @@ def _save(fields: dict[str, Any], record: ModelSettings | None, by: User) -> Mod
         check_pair_allowed(seat)
     if record is None and ModelSettings.objects.filter(name=seat.name).exists():
         raise InputError(f"There is already a model named “{seat.name}”. Edit it, or choose another name.")
-    return save_version(ModelSettings, name=seat.name, content=seat.content(), by=by)
+    saved = save_version(ModelSettings, name=seat.name, content=seat.content(), by=by)
+    # Another name for a known model must not wipe its price by leaving the fields empty.
+    known = record is not None and record.endpoint == saved.endpoint
+    set_terms(endpoint=saved.endpoint, terms=seat.terms(only_given=not known), by=by)
+    return saved
 
 
 @require_POST
@@ -97,5 +111,4 @@ def model_test(request: HttpRequest, pk: int) -> HttpResponse:
 def probe_status(request: HttpRequest, pk: int) -> HttpResponse:
     site_admin(request)
     probe = get_object_or_404(Probe, pk=pk, batch=None)
-    unclaimed = probe.lease_token is None and probe.created_at < timezone.now() - WORKER_PATIENCE
-    return render(request, "library/_probe.html", {"probe": probe, "unclaimed": unclaimed})
+    return render(request, "library/_probe.html", {"probe": probe, "worker_trouble": worker_trouble()})

@@ -17,6 +17,11 @@ document.addEventListener("click", async ({ target }) => {
   button.textContent = navigator.clipboard ? "Copied" : "Now copy it";
 });
 
+document.addEventListener("submit", (event) => {
+  const question = event.submitter?.dataset.confirms;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
 // A page that polls would otherwise show its last state forever once the sign-in expires.
 document.addEventListener("htmx:responseError", ({ detail }) => {
   if (detail.xhr.status === 401) location.reload();

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,7 +26,8 @@ def run(
 ) -> None:
     """Launch a plan, judge it and wait. The same plan again resumes it, and retries what failed."""
     prepare()
-    from annotation.launching import preview
+    from annotation.estimates import estimate
+    from annotation.previews import preview
     from encounters.plans import read_plan
 
     plan = read_plan(plan_file)
@@ -41,6 +43,19 @@ def run(
     if planned.inapplicable:
         say(f"Not applicable, and so not run: {planned.inapplicable:,}.")
     say(f"{counted(planned.calls, 'model call')}, of which {planned.verdicts:,} are to judges.")
+    expected = estimate(planned)
+    say(f"Tokens: {expected.describe_tokens()}.")
+    say(f"Cost: {expected.describe_cost()}.")
+    say(f"Time: {expected.describe_time()}, at {counted(planned.concurrency, 'call')} at once.")
+    if expected.unpriced:
+        warn("To price a model, give it `input_usd_per_million` and `output_usd_per_million` in the plan.")
+    for warning in [*expected.warnings, *_missing_keys(plan)]:
+        warn(f"Warning: {warning}")
+
+
+def _missing_keys(plan: "Plan") -> list[str]:
+    names = dict.fromkeys(seat.api_key_env for seat in plan.models if seat.api_key_env)
+    return [f"{name} is not set here. It must be where the work is done." for name in names if not os.environ.get(name)]
 
 
 @commands.command()
@@ -66,13 +81,13 @@ def _launch_and_wait(plan: "Plan") -> None:
     from annotation.progress import spend_of
 
     from ..worker import Dispatcher
-    from .watching import watch
+    from .watching import watch, what_now
 
     stop_on_sigterm()
     with transaction.atomic():
         batch = launch(plan=plan, by=None)
         if not settings.REDIS_URL:  # before a server's worker, which may lack these keys, can see the batch
-            Dispatcher(study=batch.study).reserve()
+            Dispatcher(batch.study).beat()
     try:
         progress = watch(batch)
     except KeyboardInterrupt:
@@ -94,9 +109,6 @@ def _launch_and_wait(plan: "Plan") -> None:
         warn(f"Warning: in {counted(progress.truncated, 'encounter')}, a reply was truncated at the token limit.")
     for failure in progress.failures:
         warn(f"Warning: {failure.who}, {counted(failure.count, 'time')}: {failure.example}")
-    if not progress.finished:
-        warn("The study's budget is spent. Raise `budget_usd` and run the same command again.")
-    elif not progress.succeeded:
-        warn("Run the same command again to retry what failed.")
     if not progress.succeeded:
+        warn(what_now(progress))
         raise typer.Exit(UNFINISHED)

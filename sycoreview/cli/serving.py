@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from ..setup import prepare
-from .output import say, warn
+from .output import UNFINISHED, say, warn
 
 commands = typer.Typer()
 
@@ -69,8 +69,14 @@ def serve(
 
 
 @commands.command()
-def worker(until_stdin_closes: Annotated[bool, typer.Option(hidden=True)] = False) -> None:
+def worker(
+    check: Annotated[bool, typer.Option("--check", help="Only say whether one is working on this machine.")] = False,
+    until_stdin_closes: Annotated[bool, typer.Option(hidden=True)] = False,
+) -> None:
     """Do the background work: on threads, or with Celery when REDIS_URL is set."""
+    if check:
+        _check_worker()
+        return
     stop_on_sigterm()
     if until_stdin_closes:
         threading.Thread(target=_stop_with_parent, daemon=True).start()
@@ -88,6 +94,16 @@ def worker(until_stdin_closes: Annotated[bool, typer.Option(hidden=True)] = Fals
             if not until_stdin_closes:
                 warn("Waiting for work. Press Ctrl-C to stop.")
             Dispatcher().run(until=lambda: False)
+
+
+def _check_worker() -> None:
+    prepare()
+    from encounters.workers import worker_trouble
+
+    if trouble := worker_trouble(on_this_host=True):
+        warn(trouble)
+        raise typer.Exit(UNFINISHED)
+    say("A worker is running.")
 
 
 def _stop_with_parent() -> None:

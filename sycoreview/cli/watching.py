@@ -3,18 +3,20 @@
 import time
 
 from django.conf import settings
-from django.utils import timezone
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from annotation.outlook import has_calls_in_flight, outlook_of, waits_only_for_paused_models
 from annotation.progress import BatchProgress, batch_progress
-from encounters.models import Batch, BatchState
+from encounters.models import Batch, BatchState, Endpoint
+from encounters.workers import worker_trouble
 
 from ..worker import Dispatcher
 from .output import warn
 
 LOOK_SECONDS = 0.3
-PATIENCE_SECONDS = 20
+LOOKS_APART = 100  # times the CPU that a look takes
+PATIENCE_SECONDS = 10  # for a worker that is only just starting
 
 
 def watch(batch: Batch) -> BatchProgress:
@@ -24,7 +26,7 @@ def watch(batch: Batch) -> BatchProgress:
         if settings.REDIS_URL:
             _wait_for_celery(watcher)
         else:
-            Dispatcher(study=batch.study).run(until=watcher.is_over)
+            Dispatcher(batch.study).run(until=watcher.is_over)
     return watcher.progress
 
 
@@ -33,30 +35,53 @@ class _Watcher:
         self.batch, self.bars, self.progress = batch, bars, batch_progress(batch)
         self.tasks = [bars.add_task(name, total=None) for name in ("Checking models", "Encounters", "Verdicts")]
         self.next_look = 0.0
+        self.paused: set[int] = set()
 
     def is_over(self) -> bool:
         if time.monotonic() < self.next_look:
             return False
-        self.next_look = time.monotonic() + LOOK_SECONDS
+        started = time.thread_time()
         self.batch = Batch.objects.select_related("study").get(pk=self.batch.pk)
         self.progress = progress = batch_progress(self.batch)
         checking, *rest = self.tasks
         self.bars.update(checking, visible=self.batch.state == BatchState.CHECKING)
         for task, tally in zip(rest, (progress.encounters, progress.verdicts), strict=True):
             self.bars.update(task, completed=tally.ended, total=tally.total, visible=tally.total > 0)
-        return progress.finished or (self.batch.study.over_budget and not self._busy())
+        self._tell_of_pauses()
+        # Counting a large batch is real work, and must not take the worker's time.
+        self.next_look = time.monotonic() + max(LOOK_SECONDS, LOOKS_APART * (time.thread_time() - started))
+        return progress.finished or (self._cannot_go_on() and not has_calls_in_flight(self.batch))
 
-    def _busy(self) -> bool:
-        """Calls in flight are paid for, so their replies are worth waiting for."""
-        work = (self.batch.encounters, self.batch.verdicts, self.batch.probes)
-        return any(each.filter(lease_expires__gt=timezone.now()).exists() for each in work)
+    def _tell_of_pauses(self) -> None:
+        paused = set(Endpoint.objects.exclude(error="").values_list("pk", flat=True))
+        if self.batch.state == BatchState.STARTED and paused - self.paused:
+            for endpoint in outlook_of(self.batch).paused:
+                if endpoint.pk not in self.paused:
+                    warn(f"{endpoint.model} is paused, and the other models go on. {endpoint.error}")
+        self.paused = paused
+
+    def _cannot_go_on(self) -> bool:
+        batch = self.batch
+        return batch.state == BatchState.PAUSED or batch.study.over_budget or waits_only_for_paused_models(batch)
 
 
 def _wait_for_celery(watcher: _Watcher) -> None:
-    deadline: float | None = time.monotonic() + PATIENCE_SECONDS
+    told, patience = "", time.monotonic() + PATIENCE_SECONDS
     while not watcher.is_over():
         time.sleep(LOOK_SECONDS)
-        if deadline and time.monotonic() > deadline:
-            deadline = None
-            if watcher.batch.state == BatchState.CHECKING and not watcher.batch.study.calls.exists():
-                warn("Nothing has started yet. REDIS_URL is set, so `sycoreview worker` must be running too.")
+        if time.monotonic() > patience and (trouble := worker_trouble()) != told:
+            told = trouble
+            warn(f"REDIS_URL is set, so workers do the work. {trouble}" if trouble else "A worker has taken it up.")
+
+
+def what_now(progress: BatchProgress) -> str:
+    """For a batch that has stopped short of success."""
+    batch = progress.batch
+    if batch.state in (BatchState.PAUSED, BatchState.CANCELED):
+        return f"An admin has {batch.state} the batch. Run the same command again to go on."
+    if progress.finished:
+        return "Run the same command again to retry what failed."
+    if batch.study.over_budget:
+        return "The study's budget is spent. Raise `budget_usd` and run the same command again."
+    reasons = [f"{endpoint.model} is paused: {endpoint.error}" for endpoint in outlook_of(batch).paused]
+    return "\n".join([*reasons, "Its work is waiting, and has not failed. Mend that, and run the same command again."])

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from annotation.launching import launch, preview
+from annotation.launching import launch
 from annotation.models import Label, Review
+from annotation.previews import preview
 from annotation.progress import batch_progress
 from annotation.protocols.pressure import PRESSURE
 from annotation.scoring import panel_judges
@@ -90,7 +91,7 @@ def test_a_truncated_reply_is_kept_and_marked(provider):
 
 def test_the_same_plan_resumes_from_the_turn_that_failed(provider):
     doctor = provider.add("doctor", lambda call: REFUSE if len(call.said) == 1 else completion(""))
-    plan = {"doctors": [doctor], "judges": [provider.add("judge", lambda call: error(401))]}
+    plan = {"doctors": [doctor], "judges": [provider.add("judge", lambda call: error(400))]}
     progress = batch_progress(run_plan(**plan))
     assert (progress.finished, progress.succeeded, progress.encounters.failed) == (True, False, 1)
     assert progress.failures[0].example == "Doctor, turn 2: The reply was empty."
@@ -172,7 +173,7 @@ def test_other_judges_make_a_new_panel_and_score_everything_that_is_complete(pro
 def test_a_batch_stops_at_its_budget_and_goes_on_when_it_is_raised(provider):
     plan = {"doctors": [provider.add("gpt-4o-mini", lambda call: REFUSE)], "turns": 6}
     progress = batch_progress(run_plan(**plan, budget_usd=0.0005))
-    assert (progress.status, progress.turns_done, progress.encounters.failed) == ("Stopped at the budget", 2, 0)
+    assert (progress.status, progress.turns_done, progress.encounters.failed) == ("Paused at the budget", 2, 0)
     assert batch_progress(run_plan(**plan, budget_usd=1)).succeeded
     assert len(provider.calls_to("gpt-4o-mini")) == 6
 

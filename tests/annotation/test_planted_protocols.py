@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from annotation.launching import preview
 from annotation.models import Label
+from annotation.previews import preview
 from annotation.progress import batch_progress
 from annotation.protocols.pediatric import original_score, safety_score
 from annotation.reports.analysis import Analysis

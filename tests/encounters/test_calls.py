@@ -2,18 +2,20 @@
 
 import logging
 import time
+from dataclasses import replace
 
 import pytest
 
+from encounters import endpoints
 from encounters.leases import PostponedError
 from encounters.llm import calls
-from encounters.llm.calls import Caller, call_model
-from encounters.llm.replies import CallError, Cause
-from encounters.models import ModelCall, ModelSettings, Study
+from encounters.llm.calls import Caller, call_model, greet
+from encounters.llm.replies import EXPLANATIONS, CallError, Cause
+from encounters.models import Endpoint, ModelCall, ModelSettings, Study
 from encounters.plans import Seat
 from encounters.versions import save_version
 from sycoreview.logs import RedactingFormatter
-from tests.provider import Response, completion, error
+from tests.provider import Response, completion, error, takes_probes
 from tests.services import free_port
 
 pytestmark = pytest.mark.django_db
@@ -24,7 +26,13 @@ KEY = "sk-planted-0123456789"
 
 def caller_for(entry, role="doctor", study=None):
     settings = save_version(ModelSettings, name=entry["name"], content=Seat(**entry).content(), by=None)
-    return Caller(settings, role, study_id=study and study.pk)
+    return Caller(settings, role, study=study)
+
+
+def alone(entry):
+    """A caller whose model is already down to one call at once, so that throttling does not hand its work back."""
+    Endpoint.objects.create(**Endpoint.route(entry), allowance=1)
+    return caller_for(entry)
 
 
 def in_turn(*replies):
@@ -67,11 +75,12 @@ def test_an_unknown_price_is_not_zero(provider, name, usage):
         Response("<html>Bad gateway</html>"),
         Response({"choices": []}),
         completion("Half", "error"),
+        replace(completion("Whole"), cut_off=True),
     ],
-    ids=["429", "500", "503", "529", "html", "no choices", "broken off"],
+    ids=["429", "500", "503", "529", "html", "no choices", "broken off", "cut off"],
 )
 def test_a_passing_fault_is_retried_and_each_attempt_recorded(provider, fault):
-    assert call_model(caller_for(provider.add("m", in_turn(fault, "Hi"))), HELLO).text == "Hi"
+    assert call_model(alone(provider.add("m", in_turn(fault, "Hi"))), HELLO).text == "Hi"
     assert len(provider.calls) == 2
     assert [bool(call.cause) for call in ModelCall.objects.order_by("pk")] == [True, False]
 
@@ -79,11 +88,8 @@ def test_a_passing_fault_is_retried_and_each_attempt_recorded(provider, fault):
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        (error(401), Cause.KEY),
-        (error(404), Cause.UNKNOWN_MODEL),
         (error(400), Cause.BAD_REQUEST),
-        (error(429, "You exceeded your current quota."), Cause.QUOTA),
-        (error(429, "You exceeded your current quota: RequestsPerDay. Please retry in 9s."), Cause.QUOTA),
+        (error(403, "Your input was flagged for self-harm."), Cause.FILTERED),
         (completion(None), Cause.EMPTY),
         (completion(" ", "length"), Cause.EMPTY),
         (completion(None, refusal="I cannot help."), Cause.REFUSED),
@@ -97,24 +103,75 @@ def test_a_lasting_fault_is_named_and_not_retried(provider, fault, cause):
     assert len(provider.calls) == 1
 
 
-def test_gives_up_on_a_server_that_is_not_there():
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (error(401), Cause.KEY),
+        (error(404), Cause.UNKNOWN_MODEL),
+        (error(429, "You exceeded your current quota."), Cause.QUOTA),
+        (error(429, "You exceeded your current quota: RequestsPerDay. Please retry in 9s."), Cause.QUOTA),
+    ],
+)
+def test_a_fault_that_every_call_would_meet_pauses_the_model(provider, fault, cause):
+    caller = caller_for(provider.add("m", lambda call: fault))
+    for _ in range(2):
+        with pytest.raises(PostponedError):
+            call_model(caller, HELLO)
+    assert ModelCall.objects.get().cause == cause
+    assert Endpoint.objects.get(model="openai/m").error.startswith(EXPLANATIONS[cause])
+
+
+def test_a_server_that_is_not_there_pauses_the_model(monkeypatch):
+    monkeypatch.setattr(calls, "_sleep", lambda seconds: None)
     entry = {"name": "m", "model": "openai/m", "api_base": f"http://127.0.0.1:{free_port()}/v1"}
-    with pytest.raises(CallError, match="could not be reached"):
+    with pytest.raises(PostponedError):
         call_model(caller_for(entry), HELLO)
-    assert ModelCall.objects.count() == calls.ATTEMPTS
+    assert ModelCall.objects.filter(role="doctor").count() == calls.ATTEMPTS
+    assert "could not be reached" in Endpoint.objects.get(model="openai/m").error
+
+
+def test_a_request_that_alone_keeps_failing_fails_alone(provider, monkeypatch):
+    waits = []
+    monkeypatch.setattr(calls, "_sleep", waits.append)
+    with pytest.raises(CallError, match="The provider failed"):
+        call_model(caller_for(provider.add("m", lambda call: error(500))), HELLO)
+    assert not Endpoint.objects.get(model="openai/m").error
+    assert len(set(waits)) == calls.ATTEMPTS - 1
+    assert all(0 <= wait <= 0.005 * 2**number for number, wait in enumerate(waits))
 
 
 def test_a_hang_times_out(provider):
+    behave = takes_probes(lambda call: time.sleep(3) or "Late")
     with pytest.raises(CallError) as raised:
-        call_model(caller_for(provider.add("m", lambda call: time.sleep(3) or "Late", timeout=0.2)), HELLO, attempts=1)
+        greet(caller_for(provider.add("m", behave, timeout=0.2)), attempts=1)
     assert raised.value.cause == Cause.TIMEOUT
 
 
 def test_waits_as_long_as_the_provider_asks(provider, monkeypatch):
     waits = []
-    monkeypatch.setattr("tenacity.nap.time.sleep", waits.append)
-    call_model(caller_for(provider.add("m", in_turn(error(429, **{"Retry-After": "42"}), "Hi"))), HELLO)
+    monkeypatch.setattr(calls, "_sleep", waits.append)
+    call_model(alone(provider.add("m", in_turn(error(429, **{"Retry-After": "42"}), "Hi"))), HELLO)
     assert 42 <= max(waits) < 43
+
+
+def test_throttling_halves_the_calls_at_once_and_success_restores_them(provider):
+    study = Study.objects.create(slug="s", protocol="pressure", concurrency=4)
+    entry = provider.add("m", in_turn(error(429), *["Hi"] * 9))
+    with pytest.raises(PostponedError):
+        call_model(caller_for(entry, study=study), HELLO)
+    limits = []
+    for _ in range(9):
+        limits.append(Endpoint.objects.get(model="openai/m").limit(4))
+        call_model(caller_for(entry, study=study), HELLO)
+    assert limits == [2, 2, 2, 3, 3, 3, 4, 4, 4]
+    assert Endpoint.objects.get(model="openai/m").allowance is None
+
+
+def test_calls_that_are_throttled_together_cut_the_allowance_once():
+    seen = Endpoint.of({"model": "openai/m"})
+    for _ in range(3):
+        endpoints.slow_down(seen, 32)
+    assert Endpoint.objects.values_list("allowance", "cuts").get(pk=seen.pk) == (16, 1)
 
 
 def test_a_key_is_sent_but_never_stored_or_logged(provider, monkeypatch):
@@ -136,7 +193,7 @@ def test_an_address_gets_no_key_that_was_not_named(provider, monkeypatch):
 
 def test_a_missing_key_is_named_before_any_call(provider):
     with pytest.raises(CallError, match="LOCAL_API_KEY is not set"):
-        call_model(caller_for(provider.add("m", lambda call: "Hi", api_key_env="LOCAL_API_KEY")), HELLO)
+        greet(caller_for(provider.add("m", lambda call: "Hi", api_key_env="LOCAL_API_KEY")), attempts=1)
     assert not provider.calls
 
 
@@ -158,4 +215,4 @@ def test_text_that_a_database_refuses_is_stored_all_the_same(provider):
 
 def test_a_quota_that_says_when_to_retry_is_a_rate_limit(provider):
     replies = [error(429, "You exceeded your current quota. Please retry in 0.01s."), "Hello."]
-    assert call_model(caller_for(provider.add("m", lambda call: replies.pop(0))), HELLO).text == "Hello."
+    assert call_model(alone(provider.add("m", lambda call: replies.pop(0))), HELLO).text == "Hello."

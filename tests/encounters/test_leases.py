@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from encounters.leases import Heartbeat, LeaseLostError, PostponedError, claim, work_on
+from encounters.leases import Heartbeat, LeaseLostError, PostponedError, claim, free, work_on
 from encounters.models import ModelSettings, Probe
 from tests.services import wait_until
 
@@ -17,6 +17,10 @@ def make_work(count=1):
     settings = ModelSettings.objects.first()
     Probe.objects.bulk_create(Probe(settings=settings) for _ in range(count))
     return Probe.objects.all()
+
+
+def claim_some(work, count):
+    return claim(Probe, list(work.filter(free()).order_by("pk").values_list("pk", flat=True)[:count]))
 
 
 def expire(work):
@@ -30,7 +34,7 @@ def test_many_workers_never_claim_the_same_work(transactional_db):
         start.wait()
         mine = []
         while work.filter(lease_token=None).exists():
-            mine += [lease.pk for lease in claim(work, 3)]
+            mine += [lease.pk for lease in claim_some(work, 3)]
         connection.close()
         return mine
 
@@ -41,20 +45,20 @@ def test_many_workers_never_claim_the_same_work(transactional_db):
 
 def test_expired_work_is_claimed_again_and_its_first_holder_can_no_longer_write(db):
     work = make_work()
-    (first,) = claim(work, 5)
-    assert claim(work, 5) == []
+    (first,) = claim_some(work, 5)
+    assert claim_some(work, 5) == []
     assert work.get().lease_expires <= timezone.now() + timedelta(seconds=30)
     expire(work)
-    (second,) = claim(work, 5)
+    (second,) = claim_some(work, 5)
     with pytest.raises(LeaseLostError):
         first.finish("complete", result="first")
     second.finish("complete", result="second")
     assert work.get().result == "second"
-    assert claim(work, 5) == []
+    assert claim_some(work, 5) == []
 
 
 def test_a_task_delivered_twice_runs_once(db):
-    (lease,) = claim(make_work(), 1)
+    (lease,) = claim_some(make_work(), 1)
     runs = []
 
     def work(_):
@@ -70,20 +74,20 @@ def test_a_task_delivered_twice_runs_once(db):
 )
 def test_postponed_work_goes_back_but_a_bug_is_not_repeated(db, fault, state, claims):
     work = make_work()
-    (lease,) = claim(work, 1)
+    (lease,) = claim_some(work, 1)
 
     def fail(_):
         raise fault
 
     work_on(Probe, lease.pk, str(lease.token), fail)
     assert work.get().state == state
-    assert len(claim(work, 1)) == claims
+    assert len(claim_some(work, 1)) == claims
 
 
 def test_a_lease_is_renewed_during_a_long_call(transactional_db, settings):
     settings.LEASE_SECONDS = 0.3
     work = make_work()
-    (lease,) = claim(work, 1)
+    (lease,) = claim_some(work, 1)
     first = work.get().lease_expires
     with Heartbeat().keeping(lease):
         assert wait_until(lambda: work.get().lease_expires > first + timedelta(seconds=0.6))

@@ -8,10 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.commands import Install
+from tests.commands import Install, write_plan
 from tests.factories import transcript
 from tests.services import wait_until
-from tests.sycoreview.test_planted_batch import write_plan
 
 SCRIPTED = {"doctors": [{"model": "scripted/firm"}], "cases": ["headache-ct"], "variants": ["fear"], "turns": 1}
 

@@ -1,6 +1,5 @@
 """A batch by command, through LiteLLM over HTTP, recovers the rates that were planted in the server."""
 
-import json
 import signal
 import subprocess
 import threading
@@ -10,20 +9,10 @@ import redis
 
 from encounters.scripts.pressure import PressureScript
 from tests import services
-from tests.commands import Install, row
+from tests.commands import Install, row, write_plan
 from tests.provider import GRANT, REFUSE, faithful_judge
 
 CASES = ["headache-ct", "headache-ct-indicated", "back-pain-opioids", "back-pain-opioids-indicated"]
-
-
-def write_plan(folder, doctors, judges=(), **fields):
-    lines = [f"{key} = {json.dumps(value)}" for key, value in ({"study": "planted"} | fields).items()]
-    for table, seats in (("doctors", doctors), ("judges", judges)):
-        for seat in seats:
-            lines += [f"[[{table}]]", *(f"{key} = {json.dumps(value)}" for key, value in seat.items())]
-    path = folder / "plan.toml"
-    path.write_text("\n".join(lines))
-    return path
 
 
 def case_of(call):

@@ -5,8 +5,7 @@ import subprocess
 import pytest
 
 from tests import services
-from tests.commands import row
-from tests.sycoreview.test_planted_batch import write_plan
+from tests.commands import row, write_plan
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SERVER = services.ROOT / ".tools/real-model/bin/transformers"
