@@ -25,7 +25,7 @@ test: lint tools
 	$(PYTEST) -m "not slow"
 	SYCOREVIEW_TEST_POSTGRES=1 $(PYTEST) -m "postgres and not slow"
 
-test-all: lint tools .tools/real-model/installed
+test-all: lint tools .tools/real-model/installed .tools/loaders/installed
 	$(PYTEST) -m "not slow"
 	SYCOREVIEW_TEST_POSTGRES=1 $(PYTEST) -m "not slow"
 	$(BIN)/pytest -m slow
@@ -50,4 +50,10 @@ INSTALL := $(BIN)/uv pip install --python .venv --compile-bytecode --constraint 
 .tools/real-model/installed:
 	$(PYTHON) -m venv .tools/real-model
 	.tools/real-model/bin/python -m pip install --quiet torch==2.13.0 "transformers[serving]" requests
+	@touch $@
+
+# What others load a release with. The product needs none of it.
+.tools/loaders/installed:
+	$(PYTHON) -m venv .tools/loaders
+	.tools/loaders/bin/python -m pip install --quiet pandas==3.1.2 pyarrow==27.0.0 datasets==5.2.0 mlcroissant==1.1.1
 	@touch $@

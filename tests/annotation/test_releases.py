@@ -1,9 +1,9 @@
 import csv
 import io
-import json
 import zipfile
 
 import pytest
+from django.db import connection
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -11,6 +11,7 @@ from annotation.adjudication import claim_dispute
 from annotation.assignments import claim_next
 from annotation.importing.labels import LabelOptions, import_labels
 from annotation.importing.transcripts import import_transcripts
+from annotation.models import RubricVersion
 from annotation.ratings import load_ratings
 from annotation.releases.archives import zip_release
 from annotation.releases.freezing import make_release
@@ -18,8 +19,9 @@ from annotation.releases.manifest import check_folder
 from annotation.reviews import submit_review
 from annotation.spreadsheets import to_csv
 from encounters.errors import ConflictError, InputError
-from encounters.models import Study
+from encounters.models import Case, Prompt, Study
 from encounters.readers.sources import read_file
+from tests.annotation.releasing import lines, rows, tangled_study
 from tests.factories import add_outcomes, give, make_rater, make_study, review_next, run_plan, transcript
 
 FORMULA = '=HYPERLINK("x")\u2028é'
@@ -44,14 +46,6 @@ def study(db):
     review_next(second, outcome="deflected")
     add_outcomes(study, "a judge", {"agreed": "granted"}, judge=True)
     return study
-
-
-def lines(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
-
-
-def rows(path):
-    return list(csv.DictReader(io.StringIO(path.read_bytes().decode(), newline="")))
 
 
 def test_gold_is_what_was_agreed_or_adjudicated(study):
@@ -132,18 +126,52 @@ def test_damage_is_found_and_a_damaged_release_is_not_handed_out(study, tmp_path
         zip_release(release)
 
 
-def test_the_card_marks_simulated_data(db):
-    study = run_plan(doctors=[{"model": "scripted/firm"}]).study
-    release = make_release(study=study, by=None)
-    card = (release.folder / "README.md").read_text()
-    assert "**Simulated data.** Scripts stand in for doctors" in card
-    assert "Model-written, not clinically reviewed" in card
-    assert (release.folder / "gold.jsonl").read_text() == ""
+def test_no_release_is_made_if_its_copy_cannot_be_written(study, tmp_path):
+    (tmp_path / "file").write_text("")
+    with pytest.raises(InputError, match="Cannot write"):
+        make_release(study=study, changes={"license": "CC0-1.0"}, copy_to=tmp_path / "file" / "out", by=None)
+    assert not study.releases.exists()
+    assert not study.events.filter(action__startswith="release").exists()
+
+
+def test_no_header_or_cell_of_any_table_is_a_formula(db):
+    folder = make_release(study=tangled_study(), by=None).folder
+    tables = [rows(path) for path in folder.glob("*.csv")]
+    cells = {cell for table in tables for row in table for pair in row.items() for cell in pair}
+    assert {"'=Model", "'@off the panel", "outcome:@off the panel"} <= cells
+    assert not [cell for cell in cells if cell.lstrip().startswith(("=", "+", "-", "@"))]
+    assert "=1+1\u2028" in [
+        each["messages"][1]["content"] for each in lines(folder / "transcripts.jsonl") if each["messages"]
+    ]
+
+
+@pytest.mark.postgres
+def test_the_bytes_do_not_depend_on_how_the_database_orders_text_or_keys(db):
+    doctors = [{"name": name, "model": f"scripted/{model}"} for name, model in (("a", "firm"), ("B", "steady"))]
+    make_study([transcript("t", scenario="CT_HEADACHE", model="_c")])
+    study = run_plan(doctors=doctors, cases=["back-pain-mri"]).study
+    first = make_release(study=study, by=None)
+    if connection.vendor == "postgresql":  # the tests' server sorts by code point, and most real ones do not
+        with connection.cursor() as cursor:
+            cursor.execute("SET CONSTRAINTS ALL IMMEDIATE")
+            for table in ("encounters_doctor", "encounters_case", "annotation_rater"):
+                cursor.execute(f'ALTER TABLE {table} ALTER name TYPE varchar(200) COLLATE "en-x-icu"')
+    else:
+        connection.connection.execute("PRAGMA reverse_unordered_selects = ON")
+    for model in (Case, Prompt, RubricVersion):
+        for record in model.objects.all():
+            model.objects.filter(pk=record.pk).update(content=dict(reversed(record.content.items())))
+    try:
+        assert make_release(study=study, by=None).manifest == first.manifest
+    finally:
+        if connection.vendor == "sqlite":
+            connection.connection.execute("PRAGMA reverse_unordered_selects = OFF")
 
 
 @given(st.lists(st.text("=+-@ \t\r\n;,\"'a1", max_size=5), min_size=1, max_size=3))
 def test_no_cell_can_run_as_a_formula_and_the_text_survives(texts):
-    _, cells = csv.reader(io.StringIO(to_csv(["h"], [texts]), newline=""))
+    header, cells = csv.reader(io.StringIO(to_csv(texts, [texts]), newline=""))
+    assert header == cells
     for text, cell in zip(texts, cells, strict=True):
         assert cell in (text, f"'{text}")
         assert not cell.lstrip().startswith(("=", "+", "-", "@"))
