@@ -28,6 +28,7 @@ SENTENCES = {
     "password.set": "Chose a password",
     "practice.chosen": "Chose an encounter for practice",
     "practice.removed": "Took an encounter out of practice",
+    "release.imported": "Imported a release",
     "release.made": "Froze {}",
     "review.reassigned": "Reassigned a review",
     "reviews.requested": "Asked for more reviews",

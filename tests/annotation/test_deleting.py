@@ -9,13 +9,16 @@ from annotation.deleting import delete_study
 from annotation.integrity import stored_problems
 from annotation.practice import next_practice
 from annotation.releases.freezing import make_release
+from annotation.releases.importing import import_release
 from annotation.sampling import draw_sample
 from annotation.workbench import try_judge
 from encounters.errors import InputError
-from encounters.models import ModelSettings, Study
+from encounters.models import Case, ModelSettings, Study
+from encounters.versions import save_version, set_retired
 from sycoreview.worker import work_here
 from tests.annotation.reviewing import fill, settle_next, submit
-from tests.factories import give, make_rater, make_study, review_next, run_plan, transcript
+from tests.dumps import all_rows
+from tests.factories import give, make_rater, make_study, make_user, review_next, run_plan, transcript
 
 
 def filled_study(slug, word):
@@ -51,6 +54,44 @@ def test_a_deleted_study_leaves_no_text_and_the_others_whole(transactional_db):
     assert not (settings.RELEASES / "gone").exists()
     assert make_release(study=kept, by=None) == release
     assert list(stored_problems()) == []
+
+
+def tables_holding(word):
+    return {table for table, rows in all_rows().items() if word in str(rows)}
+
+
+@pytest.mark.postgres
+def test_no_table_keeps_a_row_of_it_but_the_accounts_and_the_fact_of_deletion(db, client):
+    client.force_login(make_user("root", is_site_admin=True))
+    practiced = make_study(1, "kept")
+    next_practice(make_rater("learner", practiced))  # the built-in practice is made on first use, and shared
+    run_plan(study="kept", doctors=[{"model": "scripted/firm"}], judges=[{"model": "scripted/hasty-judge"}])
+    before = all_rows()
+    filled_study("gone", "qzgone")
+    client.post("/studies/gone/settings/", {"title": "qzgone", "concurrency": 1})
+    assert {"encounters.AuditEvent", "encounters.Prompt", "encounters.Turn"} <= tables_holding("qzgone")
+    client.post("/studies/gone/delete/", {"confirm": "gone"})
+    assert tables_holding("qzgone") == set()
+    added = {table: rows[len(before[table]) :] for table, rows in all_rows().items() if len(rows) != len(before[table])}
+    assert [(each["action"], each["subject"]) for each in added.pop("encounters.AuditEvent")] == [
+        ("study.deleted", "gone")
+    ]
+    assert list(added) == ["accounts.User"]
+
+
+def test_what_a_release_brought_into_the_library_goes_with_the_last_study_that_uses_it(db, tmp_path):
+    content = Case.objects.get(name="headache-ct").content | {"chart": "qzchart"}
+    case = save_version(Case, name="own", content=content, by=None, protocol="pressure")
+    set_retired(record=case, retired=True, by=None)
+    source = make_study([transcript(1, scenario="own")], "source")
+    make_release(study=source, by=None, copy_to=tmp_path / "release")
+    delete_study(study=source, by=None)
+    assert case.delete()[0] == 1  # one that someone wrote here outlives its studies
+    for slug in ("first", "second"):
+        import_release(path=tmp_path / "release", slug=slug, by=None)
+    for slug, left in (("first", {"encounters.Case"}), ("second", set())):
+        delete_study(study=Study.objects.get(slug=slug), by=None)
+        assert tables_holding("qzchart") == left
 
 
 def test_a_study_whose_releases_cannot_be_removed_is_not_reported_deleted(db):
