@@ -10,6 +10,8 @@ from pathlib import Path
 
 from tests.services import free_port, listening, running, wait_until
 
+_FOR_THE_TESTS_ALONE = ("DJANGO_SETTINGS_MODULE", "DJANGO_ALLOW_ASYNC_UNSAFE", "DATABASE_URL")
+
 
 @dataclass
 class Install:
@@ -19,9 +21,7 @@ class Install:
 
     @property
     def environment(self):
-        inherited = {
-            name: value for name, value in os.environ.items() if name not in ("DJANGO_SETTINGS_MODULE", "DATABASE_URL")
-        }
+        inherited = {name: value for name, value in os.environ.items() if name not in _FOR_THE_TESTS_ALONE}
         return inherited | {"SYCOREVIEW_HOME": str(self.home)} | self.variables
 
     def run(self, *arguments, status=0):

@@ -15,7 +15,9 @@ SENTENCES = {
     "account.created": "Made an account for {}",
     "admin.unblinded": "Opened the results, and is no longer blinded",
     "backup.restored": "Restored a backup made by {}",
+    "batch.canceled": "Canceled {}",
     "batch.launched": "Launched {}",
+    "batch.paused": "Paused {}",
     "batch.resumed": "Resumed {}",
     "case.signed_off": "Signed off the scenario {}",
     "cases.imported": "Imported cases into the set {}",
@@ -23,11 +25,13 @@ SENTENCES = {
     "judge.added": "Added the judge {}",
     "labels.imported": "Imported labels",
     "member.changed": "Set the role of {}",
+    "model.terms_changed": "Changed the price or limit of {}",
     "panel.chosen": "Seated {}",
     "password.link_made": "Made a password link for {}",
     "password.set": "Chose a password",
     "practice.chosen": "Chose an encounter for practice",
     "practice.removed": "Took an encounter out of practice",
+    "release.described": "Changed the details for releases",
     "release.imported": "Imported a release",
     "release.made": "Froze {}",
     "review.reassigned": "Reassigned a review",
@@ -50,7 +54,7 @@ SENTENCES = {
     },
 }
 # The details of any other event in a study may hold answers, votes or results.
-SAFE_WHILE_BLINDED = {"member.changed", "reviews.requested", "sample.drawn", "study.changed"}
+SAFE_WHILE_BLINDED = {"member.changed", "release.described", "reviews.requested", "sample.drawn", "study.changed"}
 
 _NAMES = {"independent": "review", "case": "scenario", "cases": "scenarios", "modelsettings": "model"}
 _FIELDS = {"is_physician": "physician author", "budget_usd": "budget in US dollars", "concurrency": "calls at once"}

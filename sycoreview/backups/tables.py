@@ -13,11 +13,14 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 from django.db.utils import ConnectionHandler
 
+from encounters.models import WorkerHost
+
 from ..accounts.models import Link
 
 OUR_APPS = ("accounts", "encounters", "annotation")
 SIGN_IN_APPS = ("sessions", "axes")  # they refer to accounts, so a restore empties them
-LEFT_OUT = (Link,)  # a link that was used since the backup would work again
+# A link that was used since the backup would work again, and a worker that is gone would seem alive.
+LEFT_OUT = (Link, WorkerHost)
 ROWS_AT_ONCE = 500
 
 
