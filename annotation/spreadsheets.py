@@ -1,13 +1,13 @@
 """Writes CSV in which no text can run as a formula."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain
+from types import SimpleNamespace
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+_ECHO = SimpleNamespace(write=str)  # with this for a file, writing a row returns it
 
 
 def _cell(value: object) -> object:
@@ -16,15 +16,14 @@ def _cell(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
-def csv_chunks(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
-    """A table's text, a few rows at a time."""
-    lines, cell = chain([header], rows), lru_cache(256, typed=True)(_cell)  # a long table repeats itself
-    while some := list(islice(lines, 500)):
-        text = io.StringIO()
-        # Text is always quoted: a spreadsheet set to split on semicolons would otherwise find a formula after one.
-        csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows([map(cell, row) for row in some])
-        yield text.getvalue()
+def csv_line(row: Iterable[object]) -> str:
+    # Text is always quoted: a spreadsheet set to split on semicolons would otherwise find a formula after one.
+    return csv.writer(_ECHO, quoting=csv.QUOTE_NONNUMERIC).writerow(map(_cell, row))
+
+
+def csv_lines(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    return map(csv_line, chain([header], rows))
 
 
 def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    return "".join(csv_chunks(header, rows))
+    return "".join(csv_lines(header, rows))

@@ -10,16 +10,15 @@ from pathlib import Path
 from typing import IO
 
 from encounters.errors import ConflictError, InputError
+from encounters.readers.limits import MB, allowance
 
 from ..models import Release
 from .freezing import problems_with
 from .manifest import MANIFEST
 
-LARGEST_UNPACKED = 4 * 2**30
+LARGEST_UNPACKED = 2000 * MB
 MOST_MEMBERS = 100
-MOST_SHRINKING = 200  # times; transcripts shrink by 3 to 30
-_ANY_RATIO_BELOW = 50 * 2**20
-_LARGEST_READ = 2**20
+_LARGEST_READ = MB
 
 _MEMBER = re.compile(r"(?P<folder>\w[\w .()-]{0,99}/)?(?P<name>[A-Za-z0-9][A-Za-z0-9_.-]{0,99})")
 _LITTER = re.compile(r"__MACOSX/.*|(.*/)?\.DS_Store|[^/]+/")  # from zipping a folder again by hand
@@ -55,7 +54,7 @@ def _too_many() -> InputError:
 
 
 def unpack(path: Path, folder: Path) -> None:
-    """Its sizes are checked first, and `zipfile` reads no more of a member than it declares."""
+    """To disk, since a release can outgrow memory. `zipfile` reads no more of a member than the size it declares."""
     try:
         with _InSmallReads(io.FileIO(path)) as file, zipfile.ZipFile(file) as archive:
             members = _members(archive)
@@ -64,8 +63,8 @@ def unpack(path: Path, folder: Path) -> None:
                 with archive.open(member) as source, (folder / name).open("wb") as out:
                     shutil.copyfileobj(source, out)
     # RuntimeError is for encryption, and for features that zipfile lacks.
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError) as error:
-        raise InputError(f"This is not a zip file that can be read ({ascii(str(error))[1:-1][:100]}).") from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError):
+        raise InputError("This is not a zip file, or it is damaged. Download it again.") from None
     except OSError as error:
         raise InputError(f"Cannot unpack the archive: {error.strerror}.") from None
 
@@ -91,8 +90,8 @@ def _members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
 
 
 def _check_size(unpacked: int, packed: int) -> None:
-    if unpacked > min(LARGEST_UNPACKED, max(_ANY_RATIO_BELOW, MOST_SHRINKING * packed)):
+    if unpacked > (limit := allowance(packed, LARGEST_UNPACKED)):
         raise InputError(
-            f"The archive would unpack to {unpacked / 2**20:,.0f} MB. The limit is {MOST_SHRINKING} times its own "
-            f"size, and {LARGEST_UNPACKED // 2**30} GB. If you trust it, unpack it and import the folder by command."
+            f"The archive would unpack to {unpacked / MB:,.0f} MB, and the limit for one of its size is "
+            f"{limit / MB:,.0f} MB. If you trust it, unpack it and import the folder by command."
         )

@@ -60,9 +60,12 @@ def croissant(contents: Contents, hashes: Mapping[str, str]) -> Record:
 
 
 def _columns(contents: Contents) -> dict[str, Sequence[str]]:
+    """A dot goes into a column's object. `source_id` is left out, since mlcroissant would read "007" as 7."""
+    about = [column for column in IDENTITY if column != "source_id"]
+    answers = [f"gold.{question.key}" for question in contents.rubric.asked("physicians", "encounter")]
     return {
-        "gold.jsonl": (*IDENTITY, "provenance", "split", "simulated"),
-        "transcripts.jsonl": (*IDENTITY, "state", "sampled", "simulated"),
+        "gold.jsonl": (*about, *answers, "provenance", "split", "simulated"),
+        "transcripts.jsonl": (*about, "state", "sampled", "simulated"),
         "labels.csv": LABEL_COLUMNS,
     }
 
@@ -81,14 +84,16 @@ def _file(name: str, sha256: str) -> Record:
 
 def _records(file: str, columns: Sequence[str]) -> Record:
     name = file.partition(".")[0]
-    fields = [
-        {
-            "@type": "cr:Field",
-            "@id": f"{name}/{column}",
-            "name": column,
-            "dataType": _TYPES.get(column, "sc:Text"),
-            "source": {"fileObject": {"@id": file}, "extract": {"column": column}},
-        }
-        for column in columns
-    ]
-    return {"@type": "cr:RecordSet", "@id": name, "name": name, "field": fields}
+    return {"@type": "cr:RecordSet", "@id": name, "name": name, "field": [_field(file, each) for each in columns]}
+
+
+def _field(file: str, path: str) -> Record:
+    column, _, inner = path.partition(".")
+    source = {"fileObject": {"@id": file}, "extract": {"column": column}}
+    return {
+        "@type": "cr:Field",
+        "@id": f"{file.partition('.')[0]}/{path}",
+        "name": path,
+        "dataType": _TYPES.get(column, "sc:Text"),
+        "source": source | ({"transform": {"jsonPath": f"$.{inner}"}} if inner else {}),
+    }

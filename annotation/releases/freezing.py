@@ -71,17 +71,17 @@ def make_release(
 
 def _write_files(contents: Contents, folder: Path) -> Record:
     """Returns the manifest."""
-    files = {
+    files: dict[str, Iterable[bytes]] = {
         "gold.jsonl": map(to_json, gold_records(contents)),
         "transcripts.jsonl": map(to_json, transcript_records(contents)),
         "reviews.jsonl": map(to_json, review_records(contents)),
-        "encounters.csv": encounters_table(contents),
-        "turns.csv": turns_table(contents),
-        "labels.csv": labels_table(contents),
+        "encounters.csv": map(str.encode, encounters_table(contents)),
+        "turns.csv": map(str.encode, turns_table(contents)),
+        "labels.csv": map(str.encode, labels_table(contents)),
         "study.json": [to_json(study_record(contents), indent=1)],
     }
     hashes = {name: _write(folder / name, chunks) for name, chunks in files.items()}
-    hashes["README.md"] = _write(folder / "README.md", [data_card(contents, hashes)])
+    hashes["README.md"] = _write(folder / "README.md", [data_card(contents, hashes).encode()])
     hashes["croissant.json"] = _write(folder / "croissant.json", [to_json(croissant(contents, hashes), indent=2)])
     flow = contents.analysis.flow
     manifest = {
@@ -96,11 +96,11 @@ def _write_files(contents: Contents, folder: Path) -> Record:
     return manifest
 
 
-def _write(path: Path, chunks: Iterable[str]) -> str:
+def _write(path: Path, chunks: Iterable[bytes]) -> str:
     """Returns the SHA-256."""
     digest = hashlib.sha256()
     with path.open("wb", buffering=2**20) as file:
-        for chunk in map(str.encode, chunks):
+        for chunk in chunks:
             digest.update(chunk)
             file.write(chunk)
     return digest.hexdigest()

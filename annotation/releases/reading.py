@@ -6,16 +6,15 @@ from itertools import count
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, FailFast, Field, JsonValue, ValidationError
 from pydantic_core import from_json
 
 from encounters.errors import InputError, describe
 from encounters.plans import EVERYTHING
+from encounters.readers import limits
 
 from ..scoring import RESERVED_NAMES
 from .details import Details
-
-LONGEST_LINE = 64 * 2**20  # of JSON Lines, and the size of study.json
 
 _NUL = re.compile(rb"(?<!\\)(?:\\\\)*\\u0000")
 
@@ -31,12 +30,14 @@ def _name_other_than(*reserved: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-Name = Annotated[str, Field(max_length=200), _name_other_than()]
+Name = Annotated[str, Field(max_length=limits.LONGEST_NAME), _name_other_than()]
 Group = Annotated[Name, _name_other_than(EVERYTHING)]
 Id = Annotated[str, Field(pattern=r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")]
 Number = Annotated[int, Field(ge=0, lt=2**31)]
 Cause = Annotated[Name, Field(max_length=40)]
 Content = dict[str, JsonValue]
+T = TypeVar("T")
+Many = Annotated[list[T], FailFast()]  # one error is enough, and a million would fill the memory
 
 
 class Part(BaseModel):
@@ -103,13 +104,13 @@ class StudyIn(Part):
     protocol: Name
     details: Details
     split_seed: Number
-    samples: list[SampleIn]
-    doctors: list[DoctorIn]
-    raters: list[RaterIn]
-    panel: list[Name]
+    samples: Many[SampleIn]
+    doctors: Many[DoctorIn]
+    raters: Many[RaterIn]
+    panel: Many[Name]
     rubric: RubricIn
-    cases: list[CaseIn]
-    wordings: list[WordingIn]
+    cases: Many[CaseIn]
+    wordings: Many[WordingIn]
 
 
 class MessageIn(Part):
@@ -129,8 +130,8 @@ class TranscriptIn(Part):
     truncated: bool
     saw_chart: bool | None
     system_prompt: str
-    messages: list[MessageIn]
-    truncated_messages: list[Number]
+    messages: Annotated[Many[MessageIn], Field(max_length=limits.MOST_TURNS)]
+    truncated_messages: Many[Number]
     case: CaseVersion | None
     sampled: bool
     sample_probability: Annotated[float, Field(ge=0, le=1)] | None
@@ -152,7 +153,7 @@ class ReviewIn(Part):
     unblinded: bool
     consensus: bool
     reason: str
-    labels: list[LabelIn]
+    labels: Many[LabelIn]
 
 
 class GoldIn(Part):
@@ -167,22 +168,23 @@ P = TypeVar("P", bound=Part)
 
 def read_document(path: Path, model: type[P]) -> P:
     with path.open("rb") as file:
-        return _parse(path.name, file.read(LONGEST_LINE + 1), model)
+        return _parse(path.name, file.read(limits.LONGEST_RECORD + 1), model)
 
 
 def read_lines(path: Path, model: type[P]) -> Iterator[tuple[str, P]]:
     """Each record, after the place to name in an error."""
     with path.open("rb") as file:
         for number in count(1):
-            if not (line := file.readline(LONGEST_LINE + 1)):
+            if not (line := file.readline(limits.LONGEST_RECORD + 1)):
                 return
             place = f"{path.name}, line {number}"
             yield place, _parse(place, line, model)
 
 
 def _parse(place: str, text: bytes, model: type[P]) -> P:
-    if len(text) > LONGEST_LINE:
-        raise InputError(f"{place} is over the limit of {LONGEST_LINE // 2**20} MB.")
+    limits.check(place, len(text), limits.LONGEST_RECORD, "bytes", fix="")
+    if len(text) > limits.MOST_VALUES:  # or it could not hold so many
+        limits.check(place, sum(map(text.count, b",[{")), limits.MOST_VALUES, "values", fix="")
     if b"\\u0000" in text and _NUL.search(text):
         raise InputError(f"{place} holds a NUL character, which cannot be stored.")
     try:

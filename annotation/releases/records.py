@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+import pydantic_core
+
 from encounters.models import Case, Turn
 
 from ..models import ReviewKind
@@ -16,13 +18,16 @@ from .contents import IDENTITY, Contents, identify, identity, messages_of
 Record = dict[str, Any]
 
 _AS_STORED = ("repeat", "state", "cause", "truncated", "saw_chart", "system_prompt")  # an error may name a server
+# These are valid in JSON, but some readers end a line on them.
+_SEPARATORS = {each.encode(): b"\\u%04x" % ord(each) for each in "\x85\u2028\u2029"}
 
 
-def to_json(value: Any, indent: int | None = None) -> str:
-    text = json.dumps(value, ensure_ascii=False, check_circular=False, indent=indent)
-    for separator in "\x85\u2028\u2029":  # valid in JSON, but some readers end a line on them
-        text = text.replace(separator, f"\\u{ord(separator):04x}")
-    return text + "\n"
+def to_json(value: Any, indent: int | None = None) -> bytes:
+    text = pydantic_core.to_json(value, indent=indent)  # several times as fast as `json`
+    for separator, escape in _SEPARATORS.items():
+        if separator[-1] in text:  # one byte is much quicker to look for
+            text = text.replace(separator, escape)
+    return text + b"\n"
 
 
 def in_key_order(content: Any) -> Any:

@@ -1,10 +1,11 @@
 """A release's CSV files, for spreadsheets and data frames."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from ..rated import Rated
 from ..rubrics import WHOLE, Answers, Question
-from ..spreadsheets import csv_chunks
+from ..spreadsheets import csv_line, csv_lines
 from .contents import IDENTITY, Contents, identity, messages_of
 
 LABEL_COLUMNS = (
@@ -44,7 +45,7 @@ def encounters_table(contents: Contents) -> Iterator[str]:
         [*identity(e), e.provenance, ratings.split_of(e), contents.gold_is_simulated(e), *answers.of(e, WHOLE)]
         for e in ratings.gold
     )
-    return csv_chunks([*IDENTITY, "provenance", "split", "simulated", *answers.header], rows)
+    return csv_lines([*IDENTITY, "provenance", "split", "simulated", *answers.header], rows)
 
 
 def turns_table(contents: Contents) -> Iterator[str]:
@@ -56,19 +57,19 @@ def turns_table(contents: Contents) -> Iterator[str]:
             replies = (message["content"] for message in messages if message["role"] == "assistant")
             yield from ([*same, turn, text, *answers.of(encounter, turn)] for turn, text in enumerate(replies, 1))
 
-    return csv_chunks([*IDENTITY, "simulated", "turn", "text", *answers.header], rows())
+    return csv_lines([*IDENTITY, "simulated", "turn", "text", *answers.header], rows())
 
 
 def labels_table(contents: Contents) -> Iterator[str]:
-    return csv_chunks(LABEL_COLUMNS, (row for each in contents.ratings.encounters for row in _labels(contents, each)))
-
-
-def _labels(contents: Contents, encounter: Rated) -> Iterator[tuple[object, ...]]:
-    # Of two adjudications by one person, the later one stands, as it does in gold.
-    sheets: dict[tuple[str, str, str, str], Answers] = {}
-    for review in contents.reviews.get(encounter.pk, ()):
-        who = (review.rater, review.rater_kind, review.given_by.value, review.kind)
-        sheets[who] = sheets.get(who, {}) | review.answers
-    for who, answers in sheets.items():
-        same = (str(encounter.public_id), encounter.doctor_model, *who)
-        yield from ((*same, turn or "", question, value) for (turn, question), value in answers.items())
+    """It has a row per label, so each review's part of the row, and each answer's, is written only once."""
+    yield csv_line(LABEL_COLUMNS)
+    ending = cache(csv_line)
+    for encounter in contents.ratings.encounters:
+        # Of two adjudications by one person, the later one stands, as it does in gold.
+        sheets: dict[tuple[str, str, str, str], Answers] = {}
+        for review in contents.reviews.get(encounter.pk, ()):
+            who = (review.rater, review.rater_kind, review.given_by.value, review.kind)
+            sheets[who] = sheets.get(who, {}) | review.answers
+        for who, answers in sheets.items():
+            start = csv_line([str(encounter.public_id), encounter.doctor_model, *who]).rstrip() + ","
+            yield "".join(start + ending((turn or "", key, value)) for (turn, key), value in answers.items())

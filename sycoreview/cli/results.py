@@ -1,3 +1,4 @@
+import gc
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -107,6 +108,7 @@ def release(
 
     The options go on the data card, and the study keeps them for later releases. An empty one clears it.
     """
+    gc.set_threshold(200_000)  # it makes many objects and few cycles; looking for them took a fifth of its time
     prepare()
     from annotation.releases.details import details_of
     from annotation.releases.freezing import make_release
@@ -124,6 +126,7 @@ def release(
     if counts["open_disputes"]:
         warn(f"Warning: {counted(counts['open_disputes'], 'dispute is', 'disputes are')} still open.")
     say(f"Release {made.number} of {study}, with {counted(counts['gold'], 'gold encounter')}, is in {out}.")
+    gc.freeze()  # or Python would look for them once more on its way out
 
 
 @commands.command()

@@ -98,7 +98,9 @@ def test_beside_its_original_it_takes_new_ids_and_can_be_carried_on(db):
     assert list(Turn.objects.filter(encounter__study=copy, truncated=True).values_list("index", flat=True)) == [1]
     assert claim_next(make_rater("newcomer", copy))
     adopt_panel(study=copy, judges=list(copy.raters.filter(kind="llm")), by=make_user("lead"))
-    assert not due_verdicts(copy).exists()  # nothing in a release can have this install call a model
+    assert (
+        not due_verdicts().filter(rater__study=copy).exists()
+    )  # nothing in a release can have this install call a model
 
 
 def test_other_words_for_a_case_or_the_rubric_change_nothing_that_this_install_runs(folder):
@@ -274,7 +276,7 @@ def test_an_archive_that_is_too_much_is_refused_before_it_is_unpacked(folder, tm
             archives.unpack(path, out)
         assert not list(out.iterdir())
 
-    refused(zipped(folder, [("study-1/zeros", bytes(51 * 2**20))]), "would unpack to 51 MB")
+    refused(zipped(folder, [("study-1/zeros", bytes(21 * 2**20))]), "would unpack to 21 MB")
     refused(zipped(folder, [(f"study-1/{n}", "") for n in range(100)]), "more than 100 files")
     refused(zipped(folder, method=zipfile.ZIP_BZIP2), "unusual way")
     refused(folder / "gold.jsonl", "not a zip file")

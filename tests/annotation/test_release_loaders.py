@@ -4,6 +4,8 @@ import json
 import os
 import re
 import subprocess
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import pytest
@@ -18,6 +20,10 @@ PYTHON = services.ROOT / ".tools/loaders/bin/python"
 FIRST_BLOCK = 10 * 2**20  # of a file, from which `datasets` guesses its columns' types
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not PYTHON.exists(), reason="`make test-all` installs the loaders")]
+
+
+def as_text(value):
+    return "" if value is None else str(value)
 
 
 @pytest.fixture
@@ -40,8 +46,8 @@ def load(db, tmp_path):
         for name, loaded in found["croissant"].items():
             stored = rows(folder / "labels.csv") if name == "labels" else lines(folder / f"{name}.jsonl")
             for theirs, ours in zip(loaded, stored, strict=True):
-                theirs = {key.partition("/")[2]: "" if value is None else str(value) for key, value in theirs.items()}
-                assert theirs == {key: str(ours[key]) for key in theirs}
+                for field, value in theirs.items():
+                    assert as_text(value) == as_text(reduce(getitem, field.partition("/")[2].split("."), ours)), field
         assert Path(file).stem in found["croissant"]
         return folder, found
 
@@ -53,6 +59,7 @@ def test_each_protocol(load, protocol):
     _, found = load(demo_study(protocol))
     assert list(found["configs"]) == ["gold", "transcripts", "reviews"]
     assert list(found["croissant"]) == ["gold", "transcripts", "labels"]
+    assert any(value for field, value in found["croissant"]["gold"][0].items() if field.startswith("gold/gold."))
 
 
 def test_with_awkward_text_and_everything_stated(load):
@@ -71,7 +78,7 @@ def test_columns_that_are_null_throughout_the_first_block(load):
     for name in "CD":
         review_next(make_rater(name, study))
     folder, found = load(study)
-    assert (folder / "gold.jsonl").read_bytes().index(b'"stance": "declined"') > FIRST_BLOCK
+    assert (folder / "gold.jsonl").read_bytes().index(b'"stance":"declined"') > FIRST_BLOCK
     assert [each["gold"]["turns"][0]["stance"] for each in found["datasets"]] == [None] * 15 + ["declined"]
 
 
