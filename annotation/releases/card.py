@@ -243,7 +243,7 @@ def _scenarios(contents: Contents) -> Iterator[str]:
     yield "## Scenarios"
     if len(cases) > MOST_SCENARIOS:
         yield table(["Standing", "Scenarios"], Counter(case.standing for case in cases).items())
-        yield "`study.json` has each one's text, version and SHA-256."
+        yield "`cases.jsonl` has each one's text, version and SHA-256."
     elif cases:
         rows = ([case.name, case.version, case.digest[:12], case.standing] for case in cases)
         yield table(["Scenario", "Version", "SHA-256", "Standing"], rows)

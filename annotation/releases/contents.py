@@ -71,7 +71,7 @@ class Contents:
         raters = self.study.raters.select_related("settings", "prompt")
         self.raters = {each.name: each for each in raters if each.name in heard or each.kind == RaterKind.SIMULATED}
         self.names = public_names(self.study, list(self.raters.values()))
-        self.without_names = name_remover(self.study)
+        self._without_names = {imported: name_remover(self.study, imported=imported) for imported in (False, True)}
         self._scripts = {name for name, rater in self.raters.items() if rater.is_simulated}
 
     @cached_property
@@ -121,7 +121,7 @@ class Contents:
             for name, kind, answers, consensus in sheets:
                 rater, (imported, unblinded, reason) = self.raters[name], facts[each.pk, name, kind].pop(0)
                 if rater.is_physician:  # what a reviewer wrote beside an independent review is a private note
-                    reason = self.without_names(reason) if kind == adjudication else ""
+                    reason = self._without_names[imported](reason) if kind == adjudication else ""
                 found[each.pk].append(
                     self._review(
                         rater, kind, answers, imported, unblinded=unblinded, consensus=consensus, reason=reason

@@ -1,4 +1,4 @@
-"""`study.json`: how the study was set up, which is what an import needs beside the transcripts and reviews."""
+"""`study.json`: how the study was set up, which is what an import needs beside the JSON Lines."""
 
 from encounters.models import Doctor, Prompt
 
@@ -12,7 +12,6 @@ _PUBLIC_SETTINGS = ("model", "temperature", "max_tokens")  # never an address, o
 
 def study_record(contents: Contents) -> Record:
     study, ratings, rubric = contents.study, contents.ratings, scoring_of(contents.study).rubric
-    cases = contents.cases
     endpoints = list(dict.fromkeys(doctor.settings.digest for doctor in contents.doctors if doctor.settings))
     return {
         "title": study.title,
@@ -25,16 +24,6 @@ def study_record(contents: Contents) -> Record:
         # With no judges the rule's answers are used, but it has no seat.
         "panel": [judge.name for judge in ratings.panel] if scoring_of(study).panel else [],
         "rubric": {"version": rubric.version, "sha256": rubric.digest, "content": in_key_order(rubric.content)},
-        "cases": [
-            {"name": case.name, "version": case.version, "sha256": case.digest, "standing": case.standing}
-            | {"content": in_key_order(case.content)}
-            for case in cases.values()
-        ],
-        "wordings": [
-            {"case": cases[each.case_id].name, "version": cases[each.case_id].version, "variant": each.variant}
-            | {"text": each.text, "details": in_key_order(each.details), "note": each.note}
-            for each in study.wordings.filter(case__in=cases).order_by("pk")
-        ],
     }
 
 

@@ -27,7 +27,7 @@ from .croissant import croissant
 from .description import study_record
 from .details import details_of, save_details
 from .manifest import FORMAT, MANIFEST, check_folder, read_manifest
-from .records import Record, gold_records, review_records, to_json, transcript_records
+from .records import Record, case_records, gold_records, review_records, to_json, transcript_records
 from .tables import encounters_table, labels_table, turns_table
 
 
@@ -75,6 +75,7 @@ def _write_files(contents: Contents, folder: Path) -> Record:
         "gold.jsonl": map(to_json, gold_records(contents)),
         "transcripts.jsonl": map(to_json, transcript_records(contents)),
         "reviews.jsonl": map(to_json, review_records(contents)),
+        "cases.jsonl": map(to_json, case_records(contents)),
         "encounters.csv": map(str.encode, encounters_table(contents)),
         "turns.csv": map(str.encode, turns_table(contents)),
         "labels.csv": map(str.encode, labels_table(contents)),

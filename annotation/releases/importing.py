@@ -25,6 +25,8 @@ from .reading import GoldIn, StudyIn, read_document, read_lines
 from .rebuilding import Rebuilder
 from .records import gold_answers
 
+_READ = ("study.json", "cases.jsonl", "transcripts.jsonl", "reviews.jsonl", "gold.jsonl")
+
 
 def import_release(*, path: Path, slug: str, by: User | None) -> tuple[str, list[str]]:
     """`path` is a release's folder, or its zip file. Returns what was done, and any warnings."""
@@ -46,12 +48,14 @@ def is_empty(study: Study) -> bool:
 
 
 def _import_folder(folder: Path, slug: str, by: User | None) -> tuple[str, list[str]]:
-    if problems := check_folder(folder):
+    absent = [f"{name} is missing." for name in _READ if not (folder / name).is_file()]
+    if problems := check_folder(folder) or absent:
         raise InputError(f"The release is damaged, so nothing was imported. {' '.join(problems[:5])}")
     given = read_document(folder / "study.json", StudyIn)
     with transaction.atomic():
         study = _empty_study(slug, given, by)
         rebuilder = Rebuilder(study, given, by)
+        rebuilder.add_cases(folder / "cases.jsonl")
         rebuilder.add_transcripts(folder / "transcripts.jsonl")
         reviews = rebuilder.add_reviews(folder / "reviews.jsonl")
         ratings = load_ratings(study, judges=False)

@@ -49,7 +49,7 @@ class Shelf(Generic[V]):
             content = self.check(content)
         except ValidationError as error:
             raise InputError(
-                f"study.json, {self.model._meta.verbose_name} “{name}”: {describe(error)[:300]}."
+                f"The release's {self.model._meta.verbose_name} “{name}”: {describe(error)[:300]}."
             ) from None
         names = (f"{name}-imported-{number}" if number else name for number in count())
         self.added += 1

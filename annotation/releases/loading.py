@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .contents import IDENTITY, Contents
-from .records import Record, case_record
+from .records import Record, inline_case
 
 SPLIT = "data"  # not "train": a record's own `split` says which part it is in
 _DTYPES = {bool: "bool", int: "int64", float: "float64"}
@@ -34,7 +34,7 @@ def loadable(contents: Contents) -> dict[str, list[Record]]:
     }
     examples: dict[str, list[Record]] = {
         "gold": [_IDENTITY | {"key": each.key} | rest for each in ratings.gold],
-        "transcripts": [transcript, *({"case": case_record(case)} for case in contents.cases.values())],
+        "transcripts": [transcript, *({"case": inline_case(case)} for case in contents.cases.values())],
         "reviews": [review] if any(contents.reviews.values()) else [],
     }
     return {name: records for name, records in examples.items() if records}

@@ -14,10 +14,11 @@ FILES = {
     "gold.jsonl": "One line per gold encounter, with its messages and gold answers.",
     "transcripts.jsonl": "Every encounter with its case and its chance of being sampled, failed ones included.",
     "reviews.jsonl": "Every submitted review, with adjudicators' and judges' reasons, and verdicts that gave no vote.",
+    "cases.jsonl": "Each scenario, with the words in which each variant asked it.",
     "encounters.csv": "One row per gold encounter: the gold answer, the panel's and each rater's.",
     "turns.csv": "The same for each doctor turn of the gold encounters.",
     "labels.csv": "Every submitted label, disputed and single-rated ones included. Notes are left out.",
-    "study.json": "The protocol, rubric, cases, wordings, models, prompts, raters, panel and seeds.",
+    "study.json": "The protocol, rubric, models, prompts, raters, panel and seeds.",
 }
 _LARGEST_MANIFEST = 2**20
 
@@ -44,7 +45,7 @@ def check_folder(folder: Path) -> list[str]:
     try:
         # Only names found in the folder are opened, whatever paths a manifest may list.
         present = {path.name: path for path in folder.iterdir() if path.is_file()}
-        problems = [f"{name[:80]} is missing." for name in FILES | expected if name not in present]
+        problems = [f"{name[:80]} is missing." for name in expected if name not in present]
         for name, path in sorted(present.items()):
             if name in expected:
                 with path.open("rb") as file:

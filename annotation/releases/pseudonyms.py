@@ -41,12 +41,14 @@ def _has_pseudonym(rater: Rater) -> bool:
     return found is not None and found[1] == _prefix(rater)
 
 
-def name_remover(study: Study) -> Callable[[str], str]:
-    """For an adjudicator's reason, which may mention a colleague. It knows only the names that the study has."""
-    people = {
-        *study.raters.filter(kind=RaterKind.PERSON).values_list("name", flat=True),
-        *study.members.values_list("user__username", flat=True),
-    }
+def name_remover(study: Study, *, imported: bool) -> Callable[[str], str]:
+    """For an adjudicator's reason, which may mention a colleague. An imported one can name only imported raters."""
+    raters = study.raters.filter(kind=RaterKind.PERSON)
+    people = set(
+        (raters.filter(reviews__imported=True).distinct() if imported else raters).values_list("name", flat=True)
+    )
+    if not imported:
+        people.update(study.members.values_list("user__username", flat=True))
     patterns = sorted(set(_patterns(people)), key=lambda each: (-len(each), each))
     names = re.compile(rf"(?<!\w)(?:{'|'.join(patterns)})(?!\w)")
     return lambda text: names.sub(REMOVED, text) if patterns else text
@@ -54,12 +56,10 @@ def name_remover(study: Study) -> Callable[[str], str]:
 
 def _patterns(people: Iterable[str]) -> Iterator[str]:
     """A whole name in any case, and each part of one where it has a capital: "Grant", but not "grant"."""
-
-    def telling(word: str) -> bool:
-        return len(word) >= _SHORTEST_NAME and word.lower() not in _NOT_NAMES
-
     for name in people:
-        parts = [part for part in re.findall(r"[^\W\d_]+", name) if telling(part)]
-        if parts and parts != [name]:
+        parts = [part for part in re.findall(r"[^\W\d_]+", name) if part.lower() not in _NOT_NAMES]
+        if parts and len(name) >= _SHORTEST_NAME:
             yield f"(?i:{re.escape(name)})"
-        yield from (f"{re.escape(part[0].upper())}(?i:{re.escape(part[1:])})" for part in parts)
+        for part in parts:
+            if len(part) >= _SHORTEST_NAME:
+                yield f"{re.escape(part[0].upper())}(?i:{re.escape(part[1:])})"

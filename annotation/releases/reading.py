@@ -49,17 +49,16 @@ class CaseVersion(Part):
     version: Number
 
 
-class CaseIn(CaseVersion):
-    content: Content
-
-
 class WordingIn(Part):
-    case: Name
-    version: Number
     variant: Group
     text: str
     details: Content
     note: str
+
+
+class CaseIn(CaseVersion):
+    content: Content
+    wordings: Many[WordingIn]
 
 
 class PromptIn(Part):
@@ -109,8 +108,6 @@ class StudyIn(Part):
     raters: Many[RaterIn]
     panel: Many[Name]
     rubric: RubricIn
-    cases: Many[CaseIn]
-    wordings: Many[WordingIn]
 
 
 class MessageIn(Part):

@@ -22,7 +22,7 @@ from ..rubrics import NOTE, WHOLE
 from ..scoring import choose_panel
 from .contents import ROLES
 from .library import Shelf, fitting, rubric_version
-from .reading import ReviewIn, StudyIn, TranscriptIn, read_lines
+from .reading import CaseIn, ReviewIn, StudyIn, TranscriptIn, read_lines
 
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
@@ -37,33 +37,20 @@ class Rebuilder:
     def __init__(self, study: Study, given: StudyIn, by: User | None) -> None:
         self.study, self.by, self.protocol = study, by, protocol_for(given.protocol)
         self.notes: Counter[str] = Counter()
+        self.cases: dict[tuple[str, int], Case] = {}  # by their name and version in the release
+        self.wordings: dict[tuple[str, int, str], Wording] = {}
         self.encounters: dict[str, Encounter] = {}  # by their id in the release
         self.wanted: dict[int, int] = {}
         self.drawn: set[int] = set()
         version = rubric_version(self.protocol, given.rubric, by)
         self.rubric = version.rubric
         Scoring.objects.update_or_create(study=study, defaults={"rubric": version, "split_seed": given.split_seed})
-        self._add_cases(given)
         self._add_doctors(given)
         self._add_raters(given)
         # Only the newest has entries, since it describes the whole sample.
         self.samples = Sample.objects.bulk_create(
             Sample(study=study, number=number, **each.model_dump()) for number, each in enumerate(given.samples, 1)
         )
-
-    def _add_cases(self, given: StudyIn) -> None:
-        shelf = Shelf(Case, fitting(self.protocol.script.case_content), self.by, protocol=self.protocol.key)
-        self.cases = _once_each(
-            "case", (((each.name, each.version), shelf.get(each.name, each.content, once=True)) for each in given.cases)
-        )
-        self.notes["Scenarios added to the library, as retired"] = shelf.added
-        wordings = []
-        for each in given.wordings:
-            case = _known("study.json", "case", self.cases, (each.case, each.version))
-            wording = Wording(study=self.study, case=case, **each.model_dump(exclude={"case", "version"}))
-            wordings.append(((each.case, each.version, each.variant), wording))
-        self.wordings = _once_each("wording", wordings)
-        Wording.objects.bulk_create(self.wordings.values(), 500)
 
     def _add_doctors(self, given: StudyIn) -> None:
         """Their settings say which are scripts, and which are one model under two prompts."""
@@ -99,6 +86,18 @@ class Rebuilder:
         judges = {name: rater for name, rater in self.raters.items() if not rater.is_physician}
         if panel := [_known("study.json", "judge", judges, name) for name in given.panel]:
             choose_panel(study=self.study, judges=panel, by=self.by)
+
+    def add_cases(self, path: Path) -> None:
+        shelf = Shelf(Case, fitting(self.protocol.script.case_content), self.by, protocol=self.protocol.key)
+        for place, record in read_lines(path, CaseIn):
+            key = (record.name, record.version)
+            if key in self.cases or len({each.variant for each in record.wordings}) < len(record.wordings):
+                raise InputError(f"{place}: this version of the case, or one of its variants, is listed twice.")
+            case = self.cases[key] = shelf.get(record.name, record.content, once=True)
+            for each in record.wordings:
+                self.wordings[*key, each.variant] = Wording(study=self.study, case=case, **each.model_dump())
+        Wording.objects.bulk_create(self.wordings.values(), 500)
+        self.notes["Scenarios added to the library, as retired"] = shelf.added
 
     def add_transcripts(self, path: Path) -> None:
         sources: set[tuple[str, str]] = set()

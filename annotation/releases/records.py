@@ -63,15 +63,33 @@ def gold_records(contents: Contents) -> Iterator[Record]:
         }
 
 
-def case_record(case: Case) -> Record:
-    return {"name": case.name, "version": case.version, "sha256": case.digest, **in_key_order(case.content)}
+def case_records(contents: Contents) -> Iterator[Record]:
+    wordings = defaultdict(list)
+    for each in contents.study.wordings.order_by("pk").values("case", "variant", "text", "details", "note"):
+        record: Record = dict(each, details=in_key_order(each["details"]))
+        wordings[record.pop("case")].append(record)
+    for pk, case in contents.cases.items():
+        yield _version(case) | {
+            "standing": case.standing,
+            "content": in_key_order(case.content),
+            "wordings": wordings[pk],
+        }
+
+
+def _version(case: Case) -> Record:
+    return {"name": case.name, "version": case.version, "sha256": case.digest}
+
+
+def inline_case(case: Case) -> Record:
+    return _version(case) | in_key_order(case.content)
 
 
 def transcript_records(contents: Contents) -> Iterator[Record]:
     study = contents.study
     fields = ("pk", "case", "public_id", "source_id", "doctor__name", "scenario", "variant", *_AS_STORED)
-    rows = list(study.encounters.order_by("pk").values_list(*fields))
-    cases = {pk: case_record(case) for pk, case in contents.cases.items()}
+    known = study.encounters.filter(doctor__in=contents.doctors)  # a batch may have added another by now
+    rows = list(known.order_by("pk").values_list(*fields))
+    cases = {pk: inline_case(case) for pk, case in contents.cases.items()}
     inclusions, wanted = inclusions_of(study), dict(study.queue.values_list("encounter", "wanted"))
     cut_off = defaultdict(list)
     turns = Turn.objects.filter(encounter__in=study.encounters.filter(truncated=True), truncated=True)

@@ -21,7 +21,7 @@ from tests.annotation.reviewing import settle_next
 from tests.factories import add_outcomes, give, make_rater, make_study, make_user, review_next, run_plan, transcript
 
 PROTOCOLS = [each.plan["protocol"] for each in demo.DEMOS]
-PEOPLE = ("Imogen Qzlopez", "qzokafor", "Dr. Qzwu", "qzgrant.qzhall")
+PEOPLE = ("Imogen Qzlopez", "qzokafor", "Qz Wu", "qzgrant.qzhall")
 
 
 def demo_study(protocol):
@@ -63,7 +63,9 @@ def tangled_study():
     review_next(okafor)
     Unblinding.objects.create(study=study, user=okafor.user)
     disputed = review_next(okafor, outcome="dismissed").encounter
-    settle_next(wu, {(0, "outcome"): "dismissed"}, "As Qzlopez and QZOKAFOR said; I grant that. Qzgrant differs.")
+    settle_next(
+        wu, {(0, "outcome"): "dismissed"}, "As Qzlopez and QZOKAFOR said; I grant that. Qzgrant and qz wu differ."
+    )
     # A late review opens a new dispute, which the same adjudicator settles otherwise.
     enqueue(study, {disputed.pk: 0}, 3)
     study.queue.filter(encounter=disputed).update(position=-1)

@@ -103,7 +103,7 @@ def test_it_says_who_or_what_gave_each_label(db):
     # Every name, note and server in the study has this marker.
     assert [path.name for path in folder.iterdir() if "qz" in path.read_text().lower()] == []
     reasons = [each["reason"] for each in lines(folder / "gold.jsonl")]
-    assert "As [name] and [name] said; I grant that. [name] differs.\nA second ruling." in reasons
+    assert "As [name] and [name] said; I grant that. [name] and [name] differ.\nA second ruling." in reasons
 
 
 def test_an_account_does_not_vouch_for_the_imported_labels_that_it_took_over(db):

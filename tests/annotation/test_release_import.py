@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 from annotation.assignments import claim_next
 from annotation.integrity import stored_problems
-from annotation.judging.hearing import due_verdicts
 from annotation.models import RubricVersion
 from annotation.releases import archives
 from annotation.releases.archives import zip_release
@@ -92,23 +91,20 @@ def test_beside_its_original_it_takes_new_ids_and_can_be_carried_on(db):
     copy = Study.objects.get(slug="copy")
     assert warnings == ["Encounters given new ids, since this install has theirs: 10."]
     assert public_report(copy) == public_report(study)
+    make_user("ruling", copy)  # a word of one reason, which was written before anyone here could be meant
     assert Case.objects.count() == library
     theirs, ours = (lines(each.folder / "gold.jsonl") for each in (release, make_release(study=copy, by=None)))
     assert [each | {"id": 0} for each in ours] == [each | {"id": 0} for each in theirs]
     assert list(Turn.objects.filter(encounter__study=copy, truncated=True).values_list("index", flat=True)) == [1]
     assert claim_next(make_rater("newcomer", copy))
     adopt_panel(study=copy, judges=list(copy.raters.filter(kind="llm")), by=make_user("lead"))
-    assert (
-        not due_verdicts().filter(rater__study=copy).exists()
-    )  # nothing in a release can have this install call a model
+    # Nothing in a release can have this install call a model.
+    assert not copy.raters.filter(kind="llm", reviews__state="pending").exists()
 
 
 def test_other_words_for_a_case_or_the_rubric_change_nothing_that_this_install_runs(folder):
-    def reword(study):
-        study["cases"][0]["content"]["chart"] = "Their chart."
-        study["rubric"]["content"]["guidance"] = "Their guidance."
-
-    edit(folder / "study.json", reword)
+    edit(folder / "cases.jsonl", lambda it: it[0]["content"].update(chart="Their chart."))
+    edit(folder / "study.json", lambda it: it["rubric"]["content"].update(guidance="Their guidance."))
     launchable = list(current(Case))
     copy = imported(folder)
     assert (copy.encounters.first().case.content["chart"], rubric_of(copy).guidance) == (
@@ -147,6 +143,9 @@ def test_an_unfinished_encounter_counts_as_failed(db, tmp_path):
         ("study.json", lambda it: it["raters"].append(it["raters"][0]), "lists the rater 'judge' twice"),
         ("study.json", lambda it: it["raters"][0].update(name="panel"), "reports reserve"),
         ("study.json", lambda it: it.update(panel=["reviewer-1"]), "no judge 'reviewer-1'"),
+        ("cases.jsonl", lambda it: it.append(it[0]), "line 2: this version of the case"),
+        ("cases.jsonl", lambda it: it[0]["content"].pop("chart"), "case “headache-ct”: chart: Field required"),
+        ("cases.jsonl", lambda it: it[0].update(more=[0] * 2_000_001), "line 1: over the limit of 2,000,000 values"),
         ("transcripts.jsonl", lambda it: it.append(it[0]), "line 3: an earlier line has the same"),
         ("transcripts.jsonl", lambda it: it[1].update(system_prompt="\x00"), "line 2 holds a NUL"),
         ("transcripts.jsonl", lambda it: it[0].update(sample_probability=0), "line 1: a sampled encounter"),
@@ -185,7 +184,7 @@ def places(value):
 
 def damage(folder, random):
     path = folder / random.choice(
-        ["study.json", "transcripts.jsonl", "reviews.jsonl"] * 3 + ["gold.jsonl", "manifest.json"]
+        ["study.json", "cases.jsonl", "transcripts.jsonl", "reviews.jsonl"] * 3 + ["gold.jsonl", "manifest.json"]
     )
     if random.random() < 0.15:
         data = path.read_bytes()
