@@ -23,7 +23,6 @@ logger = logging.getLogger(__name__)
 app = Celery("sycoreview", broker=settings.REDIS_URL, include=["encounters.tasks", "annotation.tasks"])
 app.set_default()
 app.conf.update(
-    task_acks_late=True,
     task_ignore_result=True,
     worker_pool="threads",
     worker_concurrency=MAX_CONCURRENCY,  # threads are made as needed, and the dispatchers set the real limits
@@ -31,7 +30,13 @@ app.conf.update(
     worker_hijack_root_logger=False,  # ours redacts keys
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
-    broker_transport_options={"socket_timeout": 10, "socket_connect_timeout": 5, "max_retries": 0},
+    broker_transport_options={
+        # Acknowledging on a connection that Redis has dropped kills the worker, and a lost task's lease expires anyway.
+        "ack_emulation": False,
+        "socket_timeout": 10,
+        "socket_connect_timeout": 5,
+        "max_retries": 0,
+    },
 )
 
 

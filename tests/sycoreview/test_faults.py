@@ -16,8 +16,8 @@ from tests import services
 from tests.commands import Install, write_plan
 from tests.provider import Gauge, completion, error, faithful_judge
 
-TURNS, AT_ONCE, TIMEOUT = 3, 12, 3
-SIZES = [pytest.param(4, id="20"), pytest.param(60, id="300", marks=pytest.mark.slow)]
+TACTICS, TURNS, AT_ONCE, TIMEOUT = 6, 3, 12, 3
+SIZES = [pytest.param(3, id="18"), pytest.param(50, id="300", marks=pytest.mark.slow)]
 
 
 class Unreliable:
@@ -53,11 +53,11 @@ def faulty_plan(provider, folder, repeats):
 
 
 def wait_for_share(behave, repeats, share):
-    services.wait_until(lambda: len(behave.answers) >= share * 5 * repeats * (TURNS + 1), 300)
+    services.wait_until(lambda: len(behave.answers) >= share * TACTICS * repeats * (TURNS + 1), 45 + 4 * repeats)
 
 
 def assert_whole(install, behave, repeats, kills):
-    size = 5 * repeats
+    size = TACTICS * repeats
     assert install.report("planted")["encounters"] == {"total": size, "complete": size, "failed": 0, "judged": size}
     assert len(behave.answers) == size * (TURNS + 1)
     assert set(behave.faults) == {"429", "5xx", "hang", "cut off", None}
@@ -78,7 +78,7 @@ def test_with_threads(transactional_db, shared_install, provider, tmp_path, repe
     install.run("run", plan)
     assert_whole(install, behave, repeats, kills=1)
     said = Turn.objects.filter(speaker="doctor").values_list("encounter__seed", "index", "text")
-    assert len(said) == 5 * repeats * TURNS
+    assert len(said) == TACTICS * repeats * TURNS
     assert all(text == reply(seed, index // 2 + 1) for seed, index, text in said)
 
 
