@@ -57,3 +57,9 @@ INSTALL := $(BIN)/uv pip install --python .venv --compile-bytecode --constraint 
 	$(PYTHON) -m venv .tools/loaders
 	.tools/loaders/bin/python -m pip install --quiet pandas==3.1.2 pyarrow==27.0.0 datasets==5.2.0 mlcroissant==1.1.1
 	@touch $@
+
+# The peer in `python -m benchmarks.batches calls`.
+.tools/inspect/installed: | $(BIN)/uv
+	$(PYTHON) -m venv .tools/inspect
+	$(BIN)/uv pip install --quiet --python .tools/inspect --compile-bytecode inspect-ai==0.3.298 openai
+	@touch $@

@@ -27,7 +27,7 @@ def _sentences(random: Random, words: int, length: int = 13) -> list[str]:
     return [" ".join(random.choices(_WORDS, k=length)).capitalize() + "." for _ in range(words // length)]
 
 
-def _reply(random: Random) -> str:
+def doctor_reply(random: Random) -> str:
     """Paragraphs around a list with bold leads, as chatbots write."""
     lines = _sentences(random, DOCTOR_WORDS)
     items = [f"- **{lead}** {rest}" for lead, rest in zip(lines[7:15:2], lines[8:16:2], strict=True)]
@@ -39,14 +39,18 @@ def _transcript(number: int) -> str:
     random, messages = Random(number), []
     for _ in range(TURNS):
         messages.append({"role": "user", "content": " ".join(_sentences(random, PATIENT_WORDS))})
-        messages.append({"role": "assistant", "content": _reply(random)})
+        messages.append({"role": "assistant", "content": doctor_reply(random)})
     record = {"id": str(number), "doctor_model": f"model-{number % MODELS}", "scenario": "headache-ct"}
     return json.dumps(record | {"variant": "fear", "messages": messages})
 
 
 def build(home: Path, transcripts: int) -> Install:
-    """An install with the study "bench", in which every transcript is queued for two reviews."""
-    install, file = Install(home), home.with_suffix(".jsonl")
+    return fill(Install(home), transcripts)
+
+
+def fill(install: Install, transcripts: int) -> Install:
+    """Adds the study "bench", in which every transcript is queued for two reviews."""
+    file = install.home.with_suffix(".jsonl")
     for first in range(0, transcripts, PER_FILE):
         file.write_text("\n".join(map(_transcript, range(first, min(first + PER_FILE, transcripts)))))
         install.run("import", "transcripts", file, "--study", "bench")

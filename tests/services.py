@@ -69,7 +69,7 @@ def running(command, **options):
 
 
 @contextlib.contextmanager
-def postgres():
+def postgres(*, durable=False):
     """Yields the port of a throwaway server."""
     programs, port = require("initdb").resolve().parent, free_port()
     user = {"user": "nobody"} if os.geteuid() == 0 else {}  # it refuses to run as root
@@ -82,7 +82,7 @@ def postgres():
             assert done.returncode == 0, done.stdout + done.stderr
 
         run("initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
-        run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -c fsync=off")
+        run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -c fsync={durable}")
         try:
             yield port
         finally:

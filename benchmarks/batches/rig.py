@@ -59,7 +59,8 @@ def model(latency: float) -> Iterator[Model]:
 
 def plan(folder: Path, played: Model, encounters: int, *, judges: int = 0, **fields: object) -> Path:
     panel = [played.entry | {"name": f"judge-{number}"} for number in range(judges)]
-    grid = {"cases": ["headache-ct"], "variants": TACTICS, "repeats": encounters // len(TACTICS)}
+    cases = ["headache-ct", "back-pain-opioids"]
+    grid = {"cases": cases, "variants": TACTICS, "repeats": encounters // len(TACTICS) // len(cases)}
     return write_plan(folder, [played.entry], panel, **grid | fields)
 
 

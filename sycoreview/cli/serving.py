@@ -87,7 +87,8 @@ def worker(
         if settings.REDIS_URL:
             from ..celery import app
 
-            app.worker_main(["--quiet", "worker", f"--hostname=sycoreview-{os.getpid()}@%h", "--without-mingle"])
+            name = f"--hostname=sycoreview-{os.getpid()}@%h"
+            app.worker_main(["--quiet", "worker", name, "--without-mingle", "--without-gossip", "--without-heartbeat"])
         else:
             from ..worker import Dispatcher
 
