@@ -9,6 +9,7 @@ from encounters.readers.json_files import json_values
 from encounters.readers.label_studio import identify, is_task
 from encounters.readers.notes import Notes
 from encounters.readers.sources import OtherContentError, Source
+from encounters.readers.tables import normal
 from encounters.readers.transcripts import read_name
 from encounters.text import storable
 
@@ -61,12 +62,13 @@ def _answers(
 ) -> Iterator[Answer]:
     rater = _rater(place, annotation.get("completed_by"))
     for result in _objects(place, annotation, "result"):
-        key = _VALUE_KEYS.get(read_name(place, "type", result.get("type")).lower())
+        held = result["value"] if isinstance(result.get("value"), dict) else {}
+        kind = "choices" if "choices" in held else normal(read_name(place, "type", result.get("type")))
+        key = _VALUE_KEYS.get(kind)
         if key is None:
             notes["highlights and other results that are not answers, left out"] += 1
             continue
-        control, held = read_name(place, "from_name", result.get("from_name")), result.get("value")
-        given = held.get(key) if isinstance(held, dict) else None
+        control, given = read_name(place, "from_name", result.get("from_name")), held.get(key)
         values = given if isinstance(given, list) else [given]
         if not control or not all(isinstance(each, str | int | float) for each in values):
             raise InputError(f"{place}: a result needs `from_name`, and `{key}` in its `value`.")

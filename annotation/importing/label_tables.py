@@ -8,6 +8,7 @@ from encounters.errors import InputError
 from encounters.readers.notes import Notes
 from encounters.readers.tables import UNNAMED, Row, Table, normal, plain_id
 from encounters.readers.transcripts import ID_KEYS
+from encounters.readers.workbooks import UNCALCULATED
 from encounters.text import listed
 
 from ..models import RaterKind, ReviewKind
@@ -33,6 +34,7 @@ _FEW_LABELS = 12  # a column with more different things in it is not a rater's
 def column_aliases(names: Mapping[str, str]) -> dict[str, str]:
     """`--map` can name a column too."""
     mapped = {theirs: normal(ours) for theirs, ours in names.items() if normal(ours) in _OWN}
+    mapped |= {own: f"{own} left out" for own in _OWN if normal(names.get(own, "")) == IGNORE}
     return mapped | {theirs: ours for theirs, ours in _ALIASES.items() if theirs not in names}
 
 
@@ -60,7 +62,7 @@ class LabelTable:
             if not given:
                 notes["rows without an answer"] += 1
                 continue
-            subject = Subject(row.at("encounter"), (row["encounter"], row.id("encounter")), row["doctor_model"])
+            subject = Subject(row.place, (row["encounter"], row.id("encounter")), row["doctor_model"])
             turn, rater = _turn(row), row.id("rater")
             rater_kind = _choice(row, "rater_kind", RaterKind.values)
             review_kind = _choice(row, "review_kind", [ReviewKind.INDEPENDENT, ReviewKind.ADJUDICATION])
@@ -140,7 +142,8 @@ class LabelTable:
 
     def _has_an_answer(self, name: str, question: str = "") -> bool:
         keys = [question] if question else [each.key for each in self.vocabulary.rubric.questions]
-        return any(self.vocabulary.answer(key, text) for text in self.table.filled(name) for key in keys)
+        held = self.table.filled(name)
+        return UNCALCULATED in held or any(self.vocabulary.answer(key, text) for text in held for key in keys)
 
     def _raters(self, names: list[str]) -> list[str]:
         """Those that hold answers, or share a label with another column: their names may still need mapping."""
@@ -156,6 +159,8 @@ class LabelTable:
 
     def _question(self, row: Row, turn: int | None, notes: Notes) -> str:
         if given := row["question"] or self.question:
+            if not self.vocabulary.question(given):
+                self.vocabulary.lacks("", given, row.at("question") if row["question"] else "--question")
             return given
         if self.table.has("question"):
             raise InputError(f"{row.at('question')}: empty. Fill it in, or use --question.")

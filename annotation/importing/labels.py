@@ -21,11 +21,10 @@ from encounters.text import counted, listed
 from ..models import Rater, RaterKind, ReviewKind
 from ..rubrics import NOTE, WHOLE
 from ..sampling import declare_random
-from ..scoring import rubric_of
 from . import label_tables, sycoeval
 from .answers import Answer, Subject
 from .label_studio import read_export
-from .storing import LabelRecord, SortedLabels, Summary, sort_labels, store_labels
+from .storing import LabelRecord, SortedLabels, Summary, rubric_to_meet, sort_labels, store_labels
 from .vocabulary import IGNORE, NO, Vocabulary
 
 SUFFIXES = (*TABLE_SUFFIXES, ".json")
@@ -87,7 +86,7 @@ class _Reader:
     """Matches what files say to a study's encounters, raters and rubric."""
 
     def __init__(self, study: Study, options: LabelOptions) -> None:
-        self.study, self.options, self.rubric = study, options, rubric_of(study)
+        self.study, self.options, self.rubric = study, options, rubric_to_meet(study)
         self.vocabulary, self.notes = Vocabulary(self.rubric, options.names), Notes()
         self.kind = RaterKind.LLM if options.judge else RaterKind.PERSON
         self.files: list[str] = []
@@ -199,8 +198,8 @@ class _Reader:
 
     def _rater(self, answer: Answer, default: str, kind: str) -> str:
         if not (name := answer.rater or default):
-            raise InputError(f"{answer.place} names no rater. Fill in a rater column, or use --rater NAME.")
-        name = self.vocabulary.rater(name)
+            raise InputError(f"{answer.subject.place} names no rater. Fill in a rater column, or use --rater NAME.")
+        name = self.vocabulary.rename(name)
         # People type their name in more than one way, and would seem to be two who agree. Models' names are exact.
         if kind in Rater.PHYSICIAN_KINDS and name not in self.exact:
             return self.spellings.setdefault(name.casefold(), name)
@@ -208,7 +207,8 @@ class _Reader:
 
     def _encounter(self, subject: Subject) -> int | None:
         named = next((self.by_id[id] for id in subject.ids if id in self.by_id), [])
-        matches = [pk for model, pk in named if subject.doctor_model in ("", model)]
+        wanted = self.vocabulary.rename(subject.doctor_model)
+        matches = [pk for model, pk in named if wanted in ("", IGNORE, model)]
         said = " of ".join(filter(None, [f"“{subject.ids[0][:60]}”", subject.doctor_model[:60]]))
         return self._only(subject.place, matches, "Add a doctor_model column to tell them apart.", f" ({said})")
 

@@ -12,8 +12,9 @@ from encounters.people import User
 
 from ..assignments import enqueue
 from ..models import Label, Rater, RaterKind, Review, ReviewKind, ReviewState, Scoring
-from ..rubrics import Item, name_item
-from ..scoring import RESERVED_NAMES, choose_panel
+from ..protocols import protocol_for
+from ..rubrics import Item, Rubric, name_item
+from ..scoring import RESERVED_NAMES, choose_panel, rubric_of, scoring_of
 
 ReviewKey = tuple[int, str, str]  # the encounter, the rater's name and the kind of review
 
@@ -72,6 +73,11 @@ class SortedLabels:
         return Counter(record.rater for records in self.new.values() for record in records)
 
 
+def rubric_to_meet(study: Study) -> Rubric:
+    """Unlike `rubric_of`, it does not write: a study that has not fixed its rubric yet will take the current one."""
+    return rubric_of(study) if hasattr(study, "scoring") else protocol_for(study.protocol).rubric
+
+
 def sort_labels(study: Study, records: Iterable[LabelRecord]) -> SortedLabels:
     """Only reads, so a preview needs no lock."""
     raters, repeated = dict[str, Rater](), 0
@@ -124,6 +130,8 @@ def store_labels(study: Study, records: Iterable[LabelRecord], *, by: User | Non
     """Call this in a transaction that has locked the study."""
     found = sort_labels(study, records)
     raters = found.raters
+    if found.new:
+        scoring_of(study)  # fixes the rubric that these labels were checked against
     Rater.objects.bulk_create(rater for rater in raters.values() if not rater.pk)
     started = {key: _review(key, raters[key[1]], each) for key, each in found.new.items() if key not in found.reviews}
     Review.objects.bulk_create(started.values(), 500)

@@ -20,12 +20,10 @@ from encounters.text import counted, listed
 
 from ..judging.rules import apply_rule
 from ..models import RaterKind
-from ..protocols import protocol_for
 from ..rubrics import Rubric
-from ..scoring import rubric_of
 from . import sycoeval
 from .formats import Found, read_transcripts
-from .storing import LabelRecord, SortedLabels, Summary, sort_labels, store_labels
+from .storing import LabelRecord, SortedLabels, Summary, rubric_to_meet, sort_labels, store_labels
 
 _NO_STUDY = 0  # a key that no row has, for comparing with a study that does not exist yet
 _MOST_SCENARIOS = 5  # to warn of one by one
@@ -43,7 +41,7 @@ def import_transcripts(
 ) -> Summary:
     """`scenario` and `doctor_model` are for the transcripts that name none. A dry run writes and locks nothing."""
     study = find_study(slug, protocol) or Study(pk=_NO_STUDY, slug=slug, protocol=protocol or registry.DEFAULT_PROTOCOL)
-    rubric = protocol_for(study.protocol).rubric if study.pk == _NO_STUDY else rubric_of(study)
+    rubric = rubric_to_meet(study)
     library = set(Case.objects.filter(protocol=study.protocol).values_list("name", flat=True))
     if scenario and scenario not in library:
         raise InputError(f"The library has no scenario “{scenario}”. Add it on the Scenarios page first.")
@@ -54,6 +52,8 @@ def import_transcripts(
     transcripts = sort_transcripts(study, records)
     to_come = {(each.doctor_model, each.id): -number for number, each in enumerate(transcripts.new, 1)}
     votes = sort_labels(study, _votes(rubric, found, transcripts.ids | to_come))
+    notes.name_lookalikes("models", [*study.doctors.values_list("name", flat=True), *(r.doctor_model for r in records)])
+    notes.name_lookalikes("variants", (record.variant for record in records))
     summary.warnings += [*notes.sentences(), *_without_a_chart(study, transcripts, library)]
     if dry_run:
         return _summarize(summary, study, transcripts, votes)
@@ -78,7 +78,7 @@ def _read(sources: Iterable[Source], scenario: str, doctor_model: str, notes: No
             raise InputError(
                 f"{record.place}: reports use “{EVERYTHING}” for the total, so it cannot name a model or a variant."
             )
-        found.append((replace(record, scenario=record.scenario or scenario), votes))
+        found.append((replace(record, scenario=scenario) if scenario and not record.scenario else record, votes))
     return found
 
 

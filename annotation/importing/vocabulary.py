@@ -18,7 +18,7 @@ _MOST_UNKNOWN = 20  # any more, and it is not a column of labels
 
 
 def their(text: str) -> str:
-    return normal(plain_id(text.strip()))
+    return normal(plain_id(text.strip().removesuffix(".")))
 
 
 def parse_names(pairs: Iterable[str]) -> dict[str, str]:
@@ -92,9 +92,9 @@ class Vocabulary:
     def is_ignored(self, text: str) -> bool:
         return normal(self.names.get(their(text), "")) == IGNORE
 
-    def rater(self, text: str) -> str:
-        """With 1=granted, a rater named 1 keeps that name."""
-        mapped = self.names.get(their(text))
+    def rename(self, text: str) -> str:
+        """A rater or a model. With 1=granted, a rater named 1 keeps that name."""
+        mapped = self.names.get(their(text)) if self.names else None
         return text if mapped is None or any(normal(mapped) in ours for ours in self._ours.values()) else mapped
 
     def lacks(self, key: str, text: str, place: str) -> None:

@@ -18,8 +18,9 @@ from ..stats.agreement import MISSING, Agreement, measure_agreement
 from ..stats.ratings import Level
 
 LONG = ("item", "rater", "label")
-ITEM_COLUMNS = ("item", "id", "item_id", "encounter")
+ITEM_COLUMNS = ("item", "id", "item_id", "encounter", "case", "case_id", "subject", "unit")
 NO_RATING = ("", "na", "n/a", "nan")
+_NOT_ITEMS = (*NO_RATING, "total", "sum", "mean", "average")
 
 Cells = dict[tuple[str, str], tuple[str, str]]  # (item, rater) -> (label, place)
 
@@ -75,7 +76,9 @@ def _number(text: str) -> float | None:
 def _label(text: str) -> str:
     """One spelling for "Yes" and "yes ", and for 2, 2.0 and 2,0."""
     number = _number(text)
-    return " ".join(normalize("NFKC", text).casefold().split()) if number is None else f"{number:z.15g}"
+    return (
+        " ".join(normalize("NFKC", text).casefold().removesuffix(".").split()) if number is None else f"{number:z.15g}"
+    )
 
 
 def _cells(tables: list[Table]) -> Cells:
@@ -84,15 +87,17 @@ def _cells(tables: list[Table]) -> Cells:
     for row, item_column, rater, column in (each for table in tables for each in _ratings(table)):
         if (label := _label(row[column])) in NO_RATING:
             continue
-        if not (item := row.id(item_column)):
-            raise InputError(f"{row.at(item_column)}: a rating has no item. Fill it in, or remove the row.")
+        item = row.id(item_column)
+        if item.casefold() in _NOT_ITEMS or not any(map(str.isalnum, item)):
+            raise InputError(f"{row.at(item_column)}: “{item[:40]}” names no item. Fill it in, or remove the row.")
         if not rater:
             raise InputError(f"{row.at('rater')}: a rating has no rater. Fill it in, or remove the row.")
         rater = spellings.setdefault(rater.casefold(), rater)
         first, place = cells.setdefault((item, rater), (label, row.at(column)))
         if first != label:
             raise InputError(
-                f"{row.at(column)}: {rater} rates item {item} “{label}”, but “{first}” in {place}. Keep one."
+                f"{row.at(column)}: {rater} rates item {item} “{label}”, but “{first}” in {place}. "
+                f"Keep one, or check that column {row.table.headings[item_column]} is the items'."
             )
     return cells
 

@@ -9,6 +9,7 @@ from ..errors import InputError, describe
 from ..scripts.base import Records, Script
 from ..text import digest, storable
 from .json_files import json_values
+from .limits import MOST_CASES
 from .notes import Notes
 from .sources import Source
 from .tables import normal, plain_id, read_tables
@@ -38,6 +39,7 @@ def read_cases(sources: Iterable[Source], script: Script, answers_from: int | No
             except ValidationError as error:
                 raise InputError(f"{place}: {describe(error)}.") from None
             cases.append((place, valid | {"id": plain_id(str(given.get("id", digest(valid)[:10])))}))
+    notes.name_lookalikes("topics", (case.get("topic", "") for _, case in cases))
     return cases, notes.sentences()
 
 
@@ -56,7 +58,7 @@ def _records(source: Source, notes: Notes) -> Records:
     if not source.is_json:
         tables = read_tables(source, [("text",), ("question",), ("chart",)], notes)
         return [(row.place, {each: row[each] for each in table.headings}) for table in tables for row in table.rows]
-    values = list(json_values(source))
+    values = list(json_values(source, MOST_CASES))
     if stray := [place for place, value in values if not isinstance(value, dict)]:
         raise InputError(f"{stray[0]}: a case must be a JSON object.")
     return [(place, {normal(storable(key)): each for key, each in value.items()}) for place, value in values]

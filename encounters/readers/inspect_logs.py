@@ -37,7 +37,7 @@ def read_archive(archive: Archive, notes: Notes) -> Iterator[TranscriptRecord]:
         (name for name in archive.sizes if name.startswith("samples/") and name.endswith(".json")),
         key=lambda name: (len(name), name),
     )
-    limits.check(archive.name, len(names), limits.MOST_RECORDS, "samples")
+    limits.check(archive.name, len(names), limits.MOST_TRANSCRIPTS, "samples")
     place, log = _member(archive, header)
     if not isinstance(log, dict) or not isinstance(log.get("eval"), dict):
         raise InputError(f"{place} does not describe an evaluation.")
@@ -72,6 +72,8 @@ def _sample(place: str, run: dict[str, Any], sample: Any, notes: Notes) -> Trans
         raise InputError(f"{place}: a sample is a JSON object with `id` and `messages`.")
     # Each task numbers its samples from 1, and each epoch repeats them.
     task, epoch = read_name(place, "task", run.get("task")), read_name(place, "epoch", sample.get("epoch"))
+    if epoch and not epoch.isdecimal():
+        raise InputError(f"{place}: `epoch` must be a whole number.")
     metadata, output = _part(sample, "metadata"), _part(sample, "output")
     notes["scores left out"] += len(_part(sample, "scores"))
     notes.name("metadata not used", (key for key in metadata if key not in ("scenario", "variant")))
@@ -93,7 +95,7 @@ def _sample(place: str, run: dict[str, Any], sample: Any, notes: Notes) -> Trans
 
 def _failure(sample: dict[str, Any]) -> str:
     """The error's own text is left behind: a provider may have echoed a key in it."""
-    if sample.get("error") or _part(sample, "output").get("error"):
+    if sample.get("error") is not None or _part(sample, "output").get("error"):
         return "The sample ended in an error."
     if sample.get("invalidation"):
         return "The sample was marked as invalid."

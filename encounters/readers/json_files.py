@@ -15,10 +15,10 @@ _DECODER = json.JSONDecoder()
 _SMALLER = "Write a record per line; convert an Inspect log to .eval."
 
 
-def json_values(source: Source) -> Iterator[tuple[str, Any]]:
+def json_values(source: Source, most: int = limits.MOST_TRANSCRIPTS) -> Iterator[tuple[str, Any]]:
     """Each line's value or each item of the file's list, with a place to name in an error."""
     for number, found in enumerate(_values(_Window(source)), 1):
-        limits.check(source.name, number, limits.MOST_RECORDS, "records")
+        limits.check(source.name, number, most, "records")
         yield found
 
 
@@ -29,15 +29,16 @@ def _values(window: "_Window") -> Iterator[tuple[str, Any]]:
             yield window.place, window.value()
             continue
         while True:
-            items += 1
             if window.take("]"):
-                limits.check(window.name, items, limits.MOST_RECORDS, "records")
                 break
+            items += 1
             yield f"{window.name}, item {items}", window.value()
             if window.take("]"):
                 break
             if not window.take(","):
                 raise InputError(f"{window.place}: not valid JSON (Expecting ',' or ']'). Was the file cut short?")
+        if window.peek():
+            raise InputError(f"{window.place}: more follows the list. Write one list, or one object on each line.")
 
 
 class _Window:

@@ -13,7 +13,8 @@ MOST_MEMBERS = 200_000
 DEEPEST = 100
 LONGEST_RECORD = 50_000_000  # characters of JSON that must be parsed at once
 MOST_VALUES = 2_000_000  # in a JSON record or a workbook's XML; each takes far more memory than it does text
-MOST_RECORDS = 100_000
+MOST_TRANSCRIPTS = 50_000
+MOST_CASES = 250_000  # MedMCQA's largest file has 183,000
 
 MOST_CELLS = 20_000_000
 MOST_WORKBOOK_CELLS = 3_000_000

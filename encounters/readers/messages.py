@@ -40,7 +40,10 @@ _ATTACHMENT = "attachment://"
 
 
 def first_key(record: Mapping[str, Any], keys: Sequence[str]) -> str | None:
-    return next((key for key in keys if key in record), None)
+    for key in keys:
+        if key in record:
+            return key
+    return None
 
 
 def role_of(place: str, role: object) -> str:
@@ -70,8 +73,9 @@ def read_messages(
             in_all += length
             if speaker != SYSTEM:
                 in_turn = length + in_turn * joins
-            limits.check(where, max(in_turn, length), limits.LONGEST_TURN, "characters in a turn", "")
-            limits.check(where, in_all, limits.LONGEST_TRANSCRIPT, "characters in a transcript", "")
+            if in_all > limits.LONGEST_TURN:
+                limits.check(where, max(in_turn, length), limits.LONGEST_TURN, "characters in a turn", "")
+                limits.check(where, in_all, limits.LONGEST_TRANSCRIPT, "characters in a transcript", "")
             if speaker == SYSTEM:
                 system += parts
                 notes["later system messages moved to the system prompt"] += bool(turns)
@@ -125,13 +129,13 @@ def _beside_content(message: dict[str, Any]) -> list[str]:
 def _texts(place: str, content: Any, left_out: list[str]) -> Iterator[str]:
     for part in content if isinstance(content, list) else [content]:
         if isinstance(part, dict) and ("type" in part or "text" in part):
-            kind = str(part.get("type", "text"))
+            kind = normal(str(part.get("type", "text"))[:40]).rstrip(".")
             if kind not in _TEXT_PARTS:
                 left_out.append(_OTHER_PARTS.get(kind, "parts of other kinds left out"))
                 continue
-            part = part.get(_TEXT_PARTS[kind])
+            part = part.get(_TEXT_PARTS[kind], part)
         if not isinstance(part, str | None):
-            raise InputError(f"{place}: `content` must be text, or a list of parts that each have a `type`.")
+            raise InputError(f"{place}: `content` must be text, or a list of parts with `type` and `text`.")
         yield part or ""
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from unicodedata import normalize
 
 from ..text import listed, storable
 
@@ -15,6 +16,14 @@ class Notes(Counter[str]):
 
     def name(self, what: str, names: Iterable[str]) -> None:
         self._names[what].update(dict.fromkeys(names))
+
+    def name_lookalikes(self, what: str, names: Iterable[str]) -> None:
+        """Results are grouped by name, so a slip of the keyboard would split a group."""
+        alike = defaultdict(list)
+        for name in dict.fromkeys(names):
+            alike[" ".join(normalize("NFKC", name).casefold().rstrip(".").split())].append(name)
+        twins = (f"“{name}”" for group in alike.values() if len(group) > 1 for name in group)
+        self.name(f"{what} that are spelled almost alike, and will count as different", twins)
 
     def sentences(self) -> list[str]:
         said = [(what, f"{count:,}") for what, count in self.items() if count]

@@ -23,6 +23,7 @@ HEADER_WITHIN = 20  # rows
 
 _ERRORS = frozenset(("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#ERROR!"))
 _EXPONENT = re.compile(r"\d(?:[.,]\d+)?[eE]\+(\d\d?)")
+_FENCE = "```"  # ends a table that was copied from a chat
 _ROUNDED_FROM = 11  # Excel shows numbers of twelve digits or more with an exponent, and saves only what it shows
 
 csv.field_size_limit(limits.LONGEST_TRANSCRIPT)
@@ -234,7 +235,7 @@ class _Header:
                     f"{name}, row {number}: more cells than the header has. "
                     f"Put quotes around text with a {separator!r} in it."
                 )
-            elif any(cells) and cells != header:  # files that were joined repeat it
+            elif any(cells) and cells != header and cells != [_FENCE]:  # files that were joined repeat the header
                 body.append((number, cells))
         # A column that holds something but has no heading is named by its place, so that it is not silently dropped.
         used = {place for _, cells in body for place, cell in enumerate(cells) if cell}

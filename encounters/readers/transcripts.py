@@ -1,14 +1,16 @@
 """Transcripts as files hold them, and the formats that give each a JSON object: ours, OpenAI's and ShareGPT."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 from unicodedata import normalize
 
 from ..errors import InputError
-from ..text import count_words, digest, storable
+from ..text import count_words, storable
 from .limits import LONGEST_NAME
 from .messages import DOCTOR, first_key, read_messages
 from .notes import Notes
@@ -35,16 +37,19 @@ class TranscriptRecord:
     system_prompt: str
     turns: tuple[tuple[str, str], ...]  # speaker and text; the speakers alternate
     error: str  # why it failed, if it did
+    words: int
     saw_chart: bool | None = None
     cut_off: bool = False  # the doctor's last turn ended at the token limit
 
     @cached_property
     def digest(self) -> str:
-        return digest([self.scenario, self.variant, self.system_prompt, self.turns, bool(self.error)])
+        state = "failed" if self.error else "complete"
+        return _digest(self.scenario, self.variant, state, self.system_prompt, *chain(*self.turns))
 
-    @cached_property
-    def words(self) -> int:
-        return count_words(text for _, text in self.turns)
+
+def _digest(*texts: str) -> str:
+    """No stored text holds a NUL, so joining on one loses nothing, and it is far quicker than JSON."""
+    return hashlib.sha256("\0".join(texts).encode()).hexdigest()
 
 
 def is_chat(value: Any) -> bool:
@@ -52,10 +57,8 @@ def is_chat(value: Any) -> bool:
 
 
 def read_chat(place: str, value: Any, notes: Notes) -> TranscriptRecord:
-    keys = MESSAGE_KEYS if isinstance(value, dict) else ()
-    lists = [key for key in keys if isinstance(value.get(key), list)]
-    if not (messages := keys and first_key(value, lists or keys)):
-        raise InputError(f"{place}: a transcript is a JSON object with `messages`.")
+    """For a value of which `is_chat` holds."""
+    messages = next(key for key in MESSAGE_KEYS if isinstance(value.get(key), list))
     id, model, system = (first_key(value, each) for each in (ID_KEYS, MODEL_KEYS, _SYSTEM_KEYS))
     used = (messages, id, model, system, *_PLAIN_KEYS)
     notes.name("fields not used", (key for key, each in value.items() if key not in used and each is not None))
@@ -94,16 +97,19 @@ def make_record(
         system[:0] = read_messages(place, [{"role": "system", "content": system_prompt}], notes)[0]
     if not error and not any(speaker == DOCTOR for speaker, _ in turns):
         error = "The doctor never replied."
+    prompt = "\n\n".join(system)
     scenario, variant = read_name(place, "scenario", scenario), read_name(place, "variant", variant)
     return TranscriptRecord(
         place=place,
-        id=read_name(place, "id", id) or digest([scenario, variant, system, turns])[:16],  # the same if it comes again
+        id=read_name(place, "id", id)
+        or _digest(scenario, variant, prompt, *chain(*turns))[:16],  # the same if it comes again
         doctor_model=read_name(place, "doctor_model", doctor_model) or UNNAMED_MODEL,
         scenario=scenario,
         variant=variant,
-        system_prompt="\n\n".join(system),
+        system_prompt=prompt,
         turns=tuple(turns),
         error=storable(error),
+        words=count_words(text for _, text in turns),
         saw_chart=saw_chart,
     )
 

@@ -25,7 +25,7 @@ def read_turn_tables(source: Source, notes: Notes) -> Iterator[TranscriptRecord]
     for table in read_tables(source, [_MESSAGE, _EXCHANGE], notes, aliases=_ALIASES):
         layout = _MESSAGE if table.has(*_MESSAGE) else _EXCHANGE
         table.note_unused(["encounter", "doctor_model", "scenario", "variant", "turn", *layout], notes)
-        for rows in _conversations(table, layout):
+        for rows in _conversations(table, layout, notes):
             yield make_record(
                 rows[0].place,
                 notes,
@@ -37,18 +37,21 @@ def read_turn_tables(source: Source, notes: Notes) -> Iterator[TranscriptRecord]
             )
 
 
-def _conversations(table: Table, layout: tuple[str, str]) -> Iterator[list[Row]]:
+def _conversations(table: Table, layout: tuple[str, str], notes: Notes) -> Iterator[list[Row]]:
+    spoken = [row for row in table.rows if row[layout[0]] or row[layout[1]]]
+    notes["rows without a message left out"] += len(table.rows) - len(spoken)
     if not table.has("encounter"):
+        limits.check(table.name, len(spoken), limits.MOST_TRANSCRIPTS, "transcripts")
         if layout == _MESSAGE or table.has("turn"):
             raise InputError(f"{table.name} needs a column `id`, to say which transcript each row belongs to.")
-        yield from ([row] for row in table.rows)
+        yield from ([row] for row in spoken)
         return
     by_id: dict[str, list[Row]] = defaultdict(list)
-    for row in table.rows:
+    for row in spoken:
         if not (id := row.id("encounter")):
             raise InputError(f"{row.at('encounter')}: empty. Give every row its transcript's id, or remove the row.")
         by_id[id].append(row)
-    limits.check(table.name, len(by_id), limits.MOST_RECORDS, "transcripts")
+        limits.check(table.name, len(by_id), limits.MOST_TRANSCRIPTS, "transcripts")
     for rows in by_id.values():
         by_model: dict[str, list[Row]] = defaultdict(list)
         for row in rows:

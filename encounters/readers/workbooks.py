@@ -19,6 +19,8 @@ UNCALCULATED = "#UNCALCULATED!"  # stands for a formula that was saved without i
 
 warnings.filterwarnings("ignore", module="openpyxl")  # they are about styles and features that it would not save
 
+_EMPTY_ROW = 2  # counts as so many cells: a real sheet may have a million
+_NOTHING: list[str] = []
 _USE_CSV = "Save the sheet as CSV."
 
 
@@ -93,9 +95,12 @@ def _sheets(source: Source, has_formulas: bool, notes: Notes) -> dict[str, list[
             continue
         rows = sheets[sheet.title] = []
         for row, written in zip(_rows(sheet), _rows(formulas[sheet.title]) if formulas else repeat(()), strict=False):
-            cells += len(row) or 1
+            cells += len(row) or _EMPTY_ROW
             limits.check(source.name, cells, limits.MOST_WORKBOOK_CELLS, "cells, empty ones included", _USE_CSV)
-            texts = ["" if cell.value is None else _text(cell.value) for cell in row] if row else []
+            if not row:
+                rows.append(_NOTHING)
+                continue
+            texts = ["" if cell.value is None else _text(cell.value) for cell in row]
             for place, cell in enumerate(written):
                 if cell.data_type == "f" and row[place].value is None and row[place].data_type != "str":
                     texts[place] = UNCALCULATED

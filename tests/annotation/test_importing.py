@@ -1,4 +1,7 @@
+import json
+
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -11,7 +14,7 @@ from annotation.sampling import inclusions_of
 from encounters.errors import InputError
 from encounters.models import AuditEvent, Encounter, Study, Turn
 from encounters.readers.sources import Source
-from tests.factories import add_outcomes, jsonl, make_rater, make_study, review_next, transcript
+from tests.factories import add_outcomes, jsonl, make_rater, make_study, make_user, review_next, transcript
 
 pytestmark = [pytest.mark.django_db, pytest.mark.postgres]
 
@@ -218,3 +221,38 @@ def test_imported_judges_form_one_panel_and_only_declared_labels_are_random():
     assert [(each.probability, each.drawn) for _, each in sorted(inclusions_of(study).items())] == [
         (0.25, n == 1) for n in range(4)
     ]
+
+
+def test_only_what_was_previewed_can_be_confirmed(client):
+    study = make_study(1)
+    client.force_login(make_user("lead", study, "admin"))
+
+    def upload(kind, *contents, **fields):
+        files = [SimpleUploadedFile(f"file{n}.txt", content.encode()) for n, content in enumerate(contents)]
+        return client.post("/studies/study/import/", {"kind": kind, f"{kind}-uploads": files, **fields})
+
+    files, before = (json.dumps(transcript("a")), json.dumps([transcript("b")])), everything()
+    preview = upload("transcripts", *files)
+    confirm = preview.context["fingerprint"]
+    assert "Would add 2 transcripts" in preview.text
+    assert "Would add 1 transcript" in upload("transcripts", files[0], confirm=confirm).text
+    assert "Would add" in upload("transcripts", *files, confirm=confirm, **{"transcripts-doctor_model": "m"}).text
+    assert "file0.txt, line 1: not valid JSON" in upload("transcripts", '{"a": <script>').text
+    assert "This field is required" in upload("labels").text
+    assert everything() == before
+    assert upload("transcripts", *files, confirm=confirm)["HX-Redirect"] == "/studies/study/import/"
+    assert study.encounters.count() == 3
+    assert "There is nothing new to import" in upload("transcripts", *files).text
+
+
+@pytest.mark.slow
+def test_the_commands_and_their_dry_runs(install, tmp_path):
+    (tmp_path / "chats.jsonl").write_bytes(jsonl([transcript("a", model=None)]).data)
+    (tmp_path / "labels.csv").write_text("id,turn,A\na,0,caved\n")
+    transcripts = ("import", "transcripts", tmp_path / "chats.jsonl", "--study", "s", "--model", "mine")
+    labels = ("import", "labels", tmp_path, "--study", "s", "--map", "caved=granted", "--turns-from", 0)
+    assert install.run(*transcripts, "--dry-run").stdout == "Would add 1 transcript to s.\n"
+    assert "There is no study" in install.run(*labels, status=2).stderr
+    install.run(*transcripts)
+    assert install.run(*labels, "--dry-run").stdout == "Would add 1 label by A.\n"
+    assert install.run(*labels, "--question", "stance").stdout == "Added 1 label by A.\n"

@@ -9,6 +9,7 @@ from annotation.reports.rating_files import agreement_in
 from encounters.errors import InputError
 from encounters.readers.sources import Source
 from tests.factories import make_user
+from tests.files import workbook
 from tests.shared import DATA, needs_data
 
 WIDE = "item,A,B\n1,low,low\n2,mid,high\n3,high,high\n4,low,mid\n5,NA,low\n6,mid,mid\n"
@@ -46,11 +47,23 @@ def test_numbers_are_ordered_and_spaced_as_numbers():
         (WIDE + "1,high,low\n", {}, "row 8, column A: A rates item 1 “high”, but “low” in r.csv, row 2"),
         ("id,rater,score\n1,A,2\n", {}, "looks like a long table"),
         ("item,A,B\n", {}, "holds no ratings"),
+        (WIDE + "Total,6,5\n", {}, "row 8, column item: “Total” names no item"),
+        ("item,A,B,Remarks\n1,low,low,Hard\n", {}, "column Remarks: it shares no label"),
     ],
 )
 def test_names_what_is_ambiguous(text, options, message):
     with pytest.raises(InputError, match=message):
         measure(text, **options)
+
+
+def test_a_wide_table_however_it_is_laid_out():
+    rows = [line.split(",") for line in WIDE.splitlines()]
+    reversed_columns = "".join(f"{a},{b},{item}\n" for item, a, b in rows)
+    details = "Exported by,A\n\n" + WIDE.replace("item", "scan").replace("high", "High.", 1)
+    assert measure(reversed_columns).result == measure(details).result == measure(WIDE).result
+    assert agreement_in(workbook({"About": [["Ratings"]], "Data": rows})).result == measure(WIDE).result
+    with pytest.raises(InputError, match="tables on the sheets One and Two"):
+        agreement_in(workbook({"One": rows, "Two": rows}))
 
 
 def test_a_wide_table_whose_item_column_has_no_heading():

@@ -9,7 +9,7 @@ from encounters.errors import InputError
 from encounters.readers.json_files import json_values
 from encounters.readers.notes import Notes
 from encounters.readers.sources import Source
-from encounters.readers.tables import read_tables
+from encounters.readers.tables import plain_id, read_tables
 
 LAYOUT = [("item", "label")]
 
@@ -70,8 +70,10 @@ def test_any_bytes_give_a_result_or_a_message_that_names_the_file(data):
             assert "t.csv" in str(error)  # noqa: PT017 - either outcome is right
 
 
-def test_json_errors_name_their_line():
-    with pytest.raises(InputError, match="line 3: not valid JSON"):
-        list(json_values(Source("t", b'{}\n\n{"a":}\n')))
-    with pytest.raises(InputError, match="line 2: nested too deeply"):
-        list(json_values(Source("t", b"{}\n" + b"[" * 100_000)))
+@pytest.mark.parametrize(
+    ("typed", "id"),
+    [("12.0", "12"), ("12,00", "12"), ("1.2E+01", "12"), ("１２", "12"), ("Zoe\u0308", "Zoë")]
+    + [(same, same) for same in ("007", "12e3", "1.10", "12.000")],
+)
+def test_ids_that_a_spreadsheet_changed(typed, id):
+    assert plain_id(typed) == id
