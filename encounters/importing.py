@@ -39,6 +39,9 @@ def sort_transcripts(study: Study, records: Sequence[TranscriptRecord]) -> Sorte
             )
         identity = (record.doctor_model, record.id)
         first = firsts.setdefault(identity, record)
+        if digests.get(identity) == "":  # it came from a release
+            stored = Turn.objects.filter(encounter=ids[identity]).values_list("speaker", "text")
+            digests[identity] = record.digest if tuple(stored) == record.turns else ""
         if digests.get(identity, first.digest) != record.digest:
             where = f"study “{study}”" if identity in digests else first.place
             raise InputError(

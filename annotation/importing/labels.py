@@ -66,7 +66,9 @@ def import_labels(
         stored = store_labels(study, records, by=by)
         _summarize(summary, stored)
         if options.random_sample:
-            labeled = {each.encounter for each in records if stored.raters[each.rater].is_physician}
+            labeled = {
+                each.encounter for each in records if each.rater_kind in Rater.PHYSICIAN_KINDS and not each.lowered
+            }
             declare_random(study=study, labeled=labeled, by=by)
         if stored.new:
             audit.record("labels.imported", study, by=by, study=study, new=summary.lines)

@@ -148,7 +148,7 @@ class LabelsForm(UploadForm):
             {
                 "field": f"{_MAPPED}{each.question}:{each.name}",
                 "theirs": each.name,
-                "about": titles.get(each.question, "Question"),
+                "about": f"an answer to {titles[each.question]}" if each.question in titles else "a question",
                 "chosen": self.mapped.get(each),
                 "choices": choices(self.rubric, each.question) | {IGNORE: "Leave it out"},
             }

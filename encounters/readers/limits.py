@@ -16,6 +16,8 @@ MOST_VALUES = 2_000_000  # in a JSON record or a workbook's XML; each takes far 
 MOST_TRANSCRIPTS = 50_000
 MOST_CASES = 250_000  # MedMCQA's largest file has 183,000
 
+MOST_ROWS = 500_000
+LAST_ROW = 1_100_000  # a spreadsheet may save all its 1,048,576, though they are empty
 MOST_CELLS = 20_000_000
 MOST_WORKBOOK_CELLS = 3_000_000
 MOST_COLUMNS = 2000

@@ -93,6 +93,8 @@ def normal(text: str) -> str:
 
 def plain_id(text: str) -> str:
     """Spreadsheets turn the id 12 into 12.0 or 1.2E+01, and systems differ in how they store an accent."""
+    if text.isascii() and text.isalnum():
+        return text
     if not text.isascii():
         text = normalize("NFKC" if text.isdecimal() else "NFC", text)
     if _EXPONENT.fullmatch(text):
@@ -223,6 +225,9 @@ class _Header:
         header: list[str] = []
         body: list[tuple[int, list[str]]] = []
         for number, row in islice(enumerate(rows, 1), header_row - 1, None):
+            if number > limits.MOST_ROWS:
+                limits.check(name, number, limits.LAST_ROW, "rows, empty ones included")
+                limits.check(name, len(body) + any(row), limits.MOST_ROWS, "rows")
             if not any(row):
                 continue
             if any(row[limits.MOST_COLUMNS :]):

@@ -19,7 +19,6 @@ UNCALCULATED = "#UNCALCULATED!"  # stands for a formula that was saved without i
 
 warnings.filterwarnings("ignore", module="openpyxl")  # they are about styles and features that it would not save
 
-_EMPTY_ROW = 2  # counts as so many cells: a real sheet may have a million
 _NOTHING: list[str] = []
 _USE_CSV = "Save the sheet as CSV."
 
@@ -88,16 +87,19 @@ def _sheets(source: Source, has_formulas: bool, notes: Notes) -> dict[str, list[
     )
     assert results is not None
     sheets: dict[str, list[list[str]]] = {}
-    cells, characters, most_text = 0, 0, limits.allowance(len(source.data), limits.LARGEST_WORKBOOK)
+    cells = gaps = characters = 0
+    most_text = limits.allowance(len(source.data), limits.LARGEST_WORKBOOK)
     for sheet in results.worksheets:
         if sheet.sheet_state != "visible":
             notes.name("hidden sheets passed over", [sheet.title])
             continue
         rows = sheets[sheet.title] = []
         for row, written in zip(_rows(sheet), _rows(formulas[sheet.title]) if formulas else repeat(()), strict=False):
-            cells += len(row) or _EMPTY_ROW
+            cells += len(row)
             limits.check(source.name, cells, limits.MOST_WORKBOOK_CELLS, "cells, empty ones included", _USE_CSV)
             if not row:
+                gaps += 1
+                limits.check(source.name, gaps, limits.LAST_ROW, "rows, empty ones included", _USE_CSV)
                 rows.append(_NOTHING)
                 continue
             texts = ["" if cell.value is None else _text(cell.value) for cell in row]

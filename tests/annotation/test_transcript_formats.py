@@ -6,6 +6,8 @@ import pytest
 from annotation.importing.formats import SUFFIXES
 from annotation.importing.transcripts import import_transcripts
 from annotation.ratings import load_ratings
+from annotation.releases.freezing import make_release
+from annotation.releases.importing import import_release
 from encounters.errors import InputError
 from encounters.models import Encounter, Study
 from encounters.readers.archives import zipfile
@@ -165,6 +167,14 @@ def test_a_table_may_use_an_id_for_each_model_and_name_a_model_once():
     bring_in(table([["id", "model", "role", "content"], *rows, [2, "", "user", "Hi"], [2, "a", "doctor", "C"]]))
     replies = Encounter.objects.filter(turns__index=1).values_list("source_id", "doctor__name", "turns__text")
     assert sorted(replies) == [("1", "a", "A"), ("1", "b", "B"), ("2", "a", "C")]
+
+
+def test_a_study_made_from_a_release_knows_its_transcripts():
+    bring_in(jsonl([transcript("a")]))
+    import_release(path=make_release(study=Study.objects.get(), by=None).folder, slug="again", by=None)
+    assert "Already there: 1." in import_transcripts(sources=[jsonl([transcript("a")])], slug="again", by=None).lines
+    with pytest.raises(InputError, match="a different transcript"):
+        import_transcripts(sources=[jsonl([transcript("a", 1)])], slug="again", by=None)
 
 
 def test_names_that_are_almost_alike_get_a_warning():
