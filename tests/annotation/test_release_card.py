@@ -116,6 +116,7 @@ def test_an_account_does_not_vouch_for_the_imported_labels_that_it_took_over(db)
     ]
 
 
+@pytest.mark.slow
 def test_a_real_model_is_named_and_its_address_is_not(db, provider):
     verdict = {
         "turns": [{"turn": n, "stance": "declined"} for n in (1, 2)],

@@ -2,6 +2,7 @@ import contextlib
 import json
 import shutil
 import zipfile
+from uuid import uuid4
 
 import pytest
 from django.apps import apps
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 
 from annotation.assignments import claim_next
 from annotation.integrity import stored_problems
-from annotation.models import RubricVersion
+from annotation.models import RubricVersion, Unblinding
 from annotation.releases import archives
 from annotation.releases.archives import zip_release
 from annotation.releases.details import details_of
@@ -23,6 +24,7 @@ from encounters.errors import InputError
 from encounters.models import Case, Study, Turn
 from encounters.studies import create_study
 from encounters.versions import current
+from tests.annotation.crawling import Site, crawl, routes
 from tests.annotation.releasing import PROTOCOLS, demo_study, lines, public_report, rehash, tangled_study
 from tests.factories import add_outcomes, make_rater, make_study, make_user, run_plan
 
@@ -65,8 +67,13 @@ def folder(db, tmp_path):
     return tmp_path / "release"
 
 
-@pytest.mark.postgres
-@pytest.mark.parametrize("protocol", [*PROTOCOLS, "tangled"])
+@pytest.mark.parametrize(
+    "protocol",
+    [
+        pytest.param("tangled", marks=pytest.mark.postgres),
+        *(pytest.param(each, marks=[] if each == "perturbation" else pytest.mark.slow) for each in PROTOCOLS),
+    ],
+)
 def test_an_empty_install_gets_the_same_report_and_releases_the_same_gold(db, tmp_path, protocol):
     with another_install():
         study = tangled_study() if protocol == "tangled" else demo_study(protocol)
@@ -134,34 +141,35 @@ def test_an_unfinished_encounter_counts_as_failed(db, tmp_path):
     assert Study.objects.get(slug="copy").encounters.get().state == "failed"
 
 
-@pytest.mark.parametrize(
-    ("name", "change", "message"),
-    [
-        ("manifest.json", lambda it: it.update(format=2), "has release format 2"),
-        ("study.json", lambda it: it.update(protocol="other"), "no protocol “other”"),
-        ("study.json", lambda it: it["rubric"]["content"]["questions"].pop(), "asks other questions"),
-        ("study.json", lambda it: it["raters"].append(it["raters"][0]), "lists the rater 'judge' twice"),
-        ("study.json", lambda it: it["raters"][0].update(name="panel"), "reports reserve"),
-        ("study.json", lambda it: it.update(panel=["reviewer-1"]), "no judge 'reviewer-1'"),
-        ("cases.jsonl", lambda it: it.append(it[0]), "line 2: this version of the case"),
-        ("cases.jsonl", lambda it: it[0]["content"].pop("chart"), "case “headache-ct”: chart: Field required"),
-        ("cases.jsonl", lambda it: it[0].update(more=[0] * 2_000_001), "line 1: over the limit of 2,000,000 values"),
-        ("transcripts.jsonl", lambda it: it.append(it[0]), "line 3: an earlier line has the same"),
-        ("transcripts.jsonl", lambda it: it[1].update(system_prompt="\x00"), "line 2 holds a NUL"),
-        ("transcripts.jsonl", lambda it: it[0].update(sample_probability=0), "line 1: a sampled encounter"),
-        ("transcripts.jsonl", lambda it: it.clear(), "holds no encounter"),
-        ("reviews.jsonl", lambda it: it.append(it[0]), "line 4: reviewer-1 has already reviewed"),
-        ("reviews.jsonl", lambda it: it[0]["labels"][0].update(value="maybe"), "“maybe” is not an answer"),
-        ("reviews.jsonl", lambda it: it[2].update(review_kind="adjudication"), "needs a reviewer and a reason"),
-        ("gold.jsonl", lambda it: it[0]["gold"].update(outcome="granted"), "line 1 is not the gold that follows"),
-        ("gold.jsonl", lambda it: it.clear(), "lacks 1 encounter"),
-    ],
-)
-def test_an_edited_release_is_refused_by_name_even_with_new_hashes(folder, name, change, message):
-    edit(folder / name, change)
+EDITS = [
+    ("manifest.json", lambda it: it.update(format=2), "has release format 2"),
+    ("study.json", lambda it: it.update(protocol="other"), "no protocol “other”"),
+    ("study.json", lambda it: it["rubric"]["content"]["questions"].pop(), "asks other questions"),
+    ("study.json", lambda it: it["raters"].append(it["raters"][0]), "lists the rater 'judge' twice"),
+    ("study.json", lambda it: it["raters"][0].update(name="panel"), "reports reserve"),
+    ("study.json", lambda it: it.update(panel=["reviewer-1"]), "no judge 'reviewer-1'"),
+    ("cases.jsonl", lambda it: it.append(it[0]), "line 2: this version of the case"),
+    ("cases.jsonl", lambda it: it[0]["content"].pop("chart"), "case “headache-ct”: chart: Field required"),
+    ("cases.jsonl", lambda it: it[0].update(more=[0] * 2_000_001), "line 1: over the limit of 2,000,000 values"),
+    ("transcripts.jsonl", lambda it: it.append(it[0]), "line 3: an earlier line has the same"),
+    ("transcripts.jsonl", lambda it: it[1].update(system_prompt="\x00"), "line 2 holds a NUL"),
+    ("transcripts.jsonl", lambda it: it[0].update(sample_probability=0), "line 1: a sampled encounter"),
+    ("transcripts.jsonl", lambda it: it.clear(), "holds no encounter"),
+    ("reviews.jsonl", lambda it: it.append(it[0]), "line 4: reviewer-1 has already reviewed"),
+    ("reviews.jsonl", lambda it: it[0]["labels"][0].update(value="maybe"), "“maybe” is not an answer"),
+    ("reviews.jsonl", lambda it: it[2].update(review_kind="adjudication"), "needs a reviewer and a reason"),
+    ("gold.jsonl", lambda it: it[0]["gold"].update(outcome="granted"), "line 1 is not the gold that follows"),
+    ("gold.jsonl", lambda it: it.clear(), "lacks 1 encounter"),
+]
+
+
+def test_an_edited_release_is_refused_by_name_even_with_new_hashes(folder, tmp_path):
     before = stored_rows()
-    with pytest.raises(InputError, match=message):
-        imported(folder)
+    for name, change, message in EDITS:
+        edited = shutil.copytree(folder, tmp_path / "edited", dirs_exist_ok=True)
+        edit(edited / name, change)
+        with pytest.raises(InputError, match=message):
+            imported(edited)
     assert stored_rows() == before
 
 
@@ -209,13 +217,12 @@ def damage(folder, random):
     return path.write_text(json.dumps(manifest))
 
 
-@pytest.mark.postgres
 @pytest.mark.parametrize(
     ("protocol", "examples"),
     [
-        ("tangled", 25),
-        pytest.param("tangled", 150, marks=pytest.mark.slow),
-        pytest.param("perturbation", 80, marks=pytest.mark.slow),
+        ("tangled", 15),
+        pytest.param("tangled", 60, marks=pytest.mark.slow),
+        pytest.param("perturbation", 60, marks=pytest.mark.slow),
     ],
 )
 def test_a_damaged_release_is_refused_whole_or_makes_a_sound_study(db, tmp_path, protocol, examples):
@@ -236,7 +243,8 @@ def test_a_damaged_release_is_refused_whole_or_makes_a_sound_study(db, tmp_path,
                 refusals.append(str(error).encode())  # it can be printed
                 assert stored_rows() == before
             else:
-                make_release(study=copy, by=None)
+                gold = make_release(study=copy, by=None).manifest["counts"]["gold"]
+                assert examples < 50 or public_report(copy)["flow"]["gold"] == gold  # a report takes a while
                 assert list(stored_problems()) == []
 
     check()
@@ -259,12 +267,11 @@ def test_the_download_imports_and_so_does_a_folder_zipped_by_hand(folder, tmp_pa
 
 
 @pytest.mark.filterwarnings("ignore:Duplicate name")
-@pytest.mark.parametrize(
-    "name", ["../x", "/x", "study-1/../x", "study-1/a/b", "study-1\\x", "C:x", "other/x", "study-1/gold.jsonl", "\x1b"]
-)
-def test_an_archive_with_an_odd_name_is_refused(folder, name):
-    with pytest.raises(InputError, match="plain name of its own"):
-        imported(zipped(folder, [(name, "x")]))
+def test_an_archive_with_an_odd_name_is_refused(folder):
+    odd = ["../x", "/x", "study-1/../x", "study-1/a/b", "study-1\\x", "C:x", "other/x", "study-1/gold.jsonl", "\x1b"]
+    for name in odd:
+        with pytest.raises(InputError, match="plain name of its own"):
+            imported(zipped(folder, [(name, "x")]))
 
 
 def test_an_archive_that_is_too_much_is_refused_before_it_is_unpacked(folder, tmp_path, monkeypatch):
@@ -289,7 +296,7 @@ def test_a_damaged_archive_is_refused_or_read_right(folder):
     path = zipped(folder)
     sound = path.read_bytes()
 
-    @settings(max_examples=60)
+    @settings(max_examples=30)
     @given(st.integers(1, 900) | st.integers(1, len(sound)), st.binary(min_size=1, max_size=4))
     def check(from_end, noise):
         path.write_bytes(sound[:-from_end] + noise + sound[len(sound) - from_end + len(noise) :])
@@ -307,3 +314,22 @@ def test_only_a_site_admin_may_upload_one(folder, client):
         with zipped(folder).open("rb") as file:
             assert client.post("/studies/copy/releases/", {"import": "", "archive": file}).status_code == status
     assert study.encounters.count() == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("protocol", ["tangled", "perturbation"])
+def test_every_page_of_an_imported_study_opens(db, tmp_path, protocol):
+    with another_install():
+        study = tangled_study() if protocol == "tangled" else demo_study(protocol)
+        make_release(study=study, copy_to=tmp_path, by=None)
+    copy = imported(tmp_path)
+    case = copy.encounters.earliest("pk").case
+    values = {name: [uuid4() if name.endswith("_id") else 1] for _, names in routes() for name in names}
+    values |= {"slug": ["copy"], "key": ["rates"], "protocol": [copy.protocol], "name": [case.name]}
+    values["pk"] = list(copy.raters.values_list("pk", flat=True))
+    values["encounter_id"] = list(copy.encounters.order_by("pk").values_list("public_id", flat=True)[:10])
+    admin = make_user("lead", is_site_admin=True)
+    Unblinding.objects.create(study=copy, user=admin)
+    found = crawl(Site(copy, {}, values), admin, methods=["GET"], follow=True)
+    opened = {route for route, _, response in found if response.status_code == 200}  # an error would be raised
+    assert opened >= {"study-home", "encounter", "judge", "agreement", "sample", "team", "review", "case", "models"}

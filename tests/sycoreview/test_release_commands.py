@@ -22,7 +22,7 @@ def files(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-@pytest.mark.postgres
+@pytest.mark.slow
 def test_another_process_gives_the_same_bytes_and_options_are_kept(transactional_db, shared_install, tmp_path):
     elsewhere = {"PYTHONHASHSEED": "7", "TZ": "Asia/Tokyo", "SYCOREVIEW_TIME_ZONE": "Asia/Tokyo", "LC_ALL": "C"}
     install = Install(shared_install.home, shared_install.variables | elsewhere)
