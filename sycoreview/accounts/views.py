@@ -51,7 +51,9 @@ def welcome(request: HttpRequest, token: str) -> HttpResponse:
     form = (PasswordForm if link.user else FirstAdminForm)(request.POST or None)
     if form.is_valid():
         return _enter(request, link, use_link(link=link, **form.cleaned_data))
-    return render(request, "accounts/welcome.html", {"form": form, "link": link})
+    page = render(request, "accounts/welcome.html", {"form": form, "link": link})
+    page["Referrer-Policy"] = "strict-origin"  # or a proxy would log the link with each stylesheet that the page loads
+    return page
 
 
 def _enter(request: HttpRequest, link: Link, user: User) -> HttpResponse:

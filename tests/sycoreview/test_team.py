@@ -135,7 +135,7 @@ def test_behind_the_manuals_proxy(team, nginx, new_page, tmp_path):  # noqa: F81
     saved = services.wait_until(lambda: team.query(f"SELECT value FROM {by_people} WHERE p.name = 'lead'"))
     assert saved == [("declined",)]
     log = (tmp_path / "access.log").read_text()
-    assert ("/sign-in/" in log, team.link.split("/")[-2] in log.replace(team.link, "referrer")) == (True, False)
+    assert ("/sign-in/" in log, team.link.split("/")[-2] in log) == (True, False)
 
     # A failed sign-in counts against where it came from: not the proxy, and not where it claims to be from.
     trusting, token = ssl.create_default_context(cafile=tmp_path / "certificate.pem"), "a" * 32
