@@ -86,6 +86,8 @@ def _members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # the rest unpack without a limit
             raise InputError(f"{found['name']} is compressed in an unusual way. Use the zip file as it was downloaded.")
         members[found["name"]] = member
+    if MANIFEST not in members:
+        raise InputError(f"The archive has no {MANIFEST}, so it is not a release.")
     return members
 
 

@@ -183,7 +183,7 @@ def _gold_answers(contents: Contents) -> Iterator[list[object]]:
             for each in contents.ratings.gold
             for turn in question.turns(each.doctor_turns)
         )
-        given = ", ".join(f"{key} {answers[key]:,}" for key in question.keys if answers[key])
+        given = "; ".join(f"{key}: {answers[key]:,}" for key in question.keys if answers[key])
         yield [question.key, question.scope, given or "None at all", answers[None]]
 
 
@@ -205,8 +205,10 @@ def _agreement(contents: Contents) -> Iterator[str]:
         return
     yield table(["Question", "Raters", "n", "Same answer", "Alpha", "Alpha's 95% interval", "Kappa"], rows)
     yield (
-        "Reviewers' agreement is that of their independent reviews, before adjudication. Alpha is Krippendorff's. "
-        "Kappa is Fleiss's for a group and Cohen's for a pair. Both are undefined if every answer is the same."
+        "Reviewers' agreement is that of their independent reviews, before adjudication. Gold here is every settled "
+        "answer, even of an encounter that is not wholly gold. Alpha is Krippendorff's, and allows for near misses "
+        "where the options are ordered. Kappa does not; it is Fleiss's for a group and Cohen's for a pair. Both are "
+        "undefined if every answer is the same."
     )
 
 
@@ -235,7 +237,6 @@ def _cautions(contents: Contents) -> Iterator[str]:
             )
     if flow.truncated:
         yield f"In {counted(flow.truncated, 'encounter')}, a reply was cut off at the token limit."
-    yield from analysis.protocol.caveats
 
 
 def _scenarios(contents: Contents) -> Iterator[str]:

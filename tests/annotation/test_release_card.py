@@ -2,7 +2,7 @@ import json
 
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -30,6 +30,9 @@ def row_of(card, rater):
 
 
 @given(awkward)
+@example("&amp; &#35; &#x23; #")
+@example("1. a")
+@example("a\n===")
 def test_text_stays_text_in_markdown_and_yaml(text):
     line = " ".join(text.split())
     assert shown(paragraphs(text)) == [" ".join(each.split()) for each in text.splitlines() if each.strip()]
@@ -37,6 +40,10 @@ def test_text_stays_text_in_markdown_and_yaml(text):
     assert shown(f"# {plain(text)}") == shown(bullets([text])) == [line]
     assert shown(table(["h"], [[text]])) == ["h", line]
     assert next(yaml.safe_load_all(front_matter({"name": text}))) == {"name": text}
+
+
+def test_ordinary_text_reads_the_same_unrendered():
+    assert paragraphs(text := "10.1234/a_b: R&D, 3-20 years, IRB #12 (exempt)") == text
 
 
 def test_what_the_admin_states_is_kept_audited_and_shown_as_text(db):

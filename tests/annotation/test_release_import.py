@@ -286,6 +286,7 @@ def test_an_archive_that_is_too_much_is_refused_before_it_is_unpacked(folder, tm
     refused(zipped(folder, [(f"study-1/{n}", "") for n in range(100)]), "more than 100 files")
     refused(zipped(folder, method=zipfile.ZIP_BZIP2), "unusual way")
     refused(folder / "gold.jsonl", "not a zip file")
+    refused(zipped(out, [("other", "x")]), "has no manifest")
     monkeypatch.setattr(archives, "MOST_MEMBERS", 10**6)  # a long list is refused unread, and not by its count
     refused(zipped(folder, [(f"{n}{'x' * 60_000}", "") for n in range(20)]), "lists more than")
     monkeypatch.setattr(archives, "LARGEST_UNPACKED", 1000)
