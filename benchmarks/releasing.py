@@ -26,9 +26,10 @@ MOST_SECONDS, MOST_RATIO = 3, 12
 
 def build(folder: Path, size: int) -> Install:
     install, file = workspace_study.build(folder / f"home-{size}", size), folder / "labels.csv"
-    judges, physicians = ["judge-a", "judge-b", "judge-c"], ["physician-a", "physician-b"]
-    for raters, every, flags in ((judges, 1, ["--judge"]), (physicians, results_page.REVIEWED_ONE_IN, [])):
-        rows = results_page._labels(size, raters, every)
+    judges = [(f"judge-{letter}", 1, ["--judge"]) for letter in "abc"]
+    physicians = [(f"physician-{letter}", results_page.REVIEWED_ONE_IN, []) for letter in "ab"]
+    for rater, every, flags in (*judges, *physicians):
+        rows = results_page._labels(size, [rater], every)
         file.write_text(to_csv(["encounter", "rater", "question", "value", "turn"], rows))
         install.run("import", "labels", file, "--study", "bench", *flags)
     return install
