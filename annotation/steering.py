@@ -4,6 +4,7 @@ from django.db import transaction
 
 from encounters import audit
 from encounters.errors import ConflictError
+from encounters.leases import ENDED
 from encounters.models import Batch, BatchState, WorkState
 from encounters.people import User
 from encounters.studies import lock_study
@@ -49,5 +50,5 @@ def cancel_batch(*, batch: Batch, by: User | None) -> None:
     pending.update(state=WorkState.FAILED, cause=CANCELED, error="The batch was canceled.")
     canceled = batch.encounters.filter(cause=CANCELED)
     canceled.filter(lease_token=None, calls=None, doctor_turns=0).only("pk").delete()
-    canceled.update(lease_token=None, lease_expires=None)
+    canceled.update(**ENDED)
     batch.study.doctors.filter(settings__isnull=False, encounters=None).delete()

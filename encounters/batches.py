@@ -14,6 +14,7 @@ from .models import Batch, Case, Encounter, ModelSettings, Probe, Prompt, Study,
 from .people import User
 from .plans import Plan, Seat
 from .scripts.base import OneTurnScript, Script
+from .statements import batched, insert
 from .text import derive_seed, digest, listed
 from .versions import V, current, ensure_version
 from .wordings import Wordings, wordings_for
@@ -161,9 +162,8 @@ def unfinished_elsewhere(batch: Batch, plan: Plan) -> list[int]:
 
 def take_over_unfinished(batch: Batch, plan: Plan) -> None:
     """Otherwise a plan that was mended and run again would succeed while its encounters stayed failed."""
-    wanted = unfinished_elsewhere(batch, plan)
-    for start in range(0, len(wanted), 500):
-        Encounter.objects.filter(pk__in=wanted[start : start + 500]).update(batch=batch)
+    for part in batched(unfinished_elsewhere(batch, plan)):
+        Encounter.objects.filter(pk__in=part).update(batch=batch)
     batch.encounters.filter(state=WorkState.FAILED).update(state=WorkState.PENDING, cause="", error="")
 
 
@@ -242,23 +242,23 @@ def create_encounters(*, batch: Batch, grid: Grid, wordings: Wordings) -> None:
     batch.patient = settings_for(patient, by=batch.created_by) if patient else None
     batch.patient_prompt, batch.turns = grid.patient_prompt, grid.turns
     batch.save(update_fields=["patient", "patient_prompt", "turns"])
-    Encounter.objects.bulk_create(
-        (
-            Encounter(
-                study=study,
-                batch=batch,
-                doctor=doctors[seat.name],
-                case=case,
-                scenario=case.name,
-                variant=variant.name,
-                variant_prompt=variant,
-                wording=worded.get((case.pk, variant.name)),
-                repeat=repeat,
-                seed=derive_seed(grid.plan.seed, case.name, variant.name, seat.name, repeat),
-                system_prompt=script.system_prompt(prompts[seat.name], case.content),
-                saw_chart=script.shows_chart(prompts[seat.name]),
-            )
-            for repeat, case, variant, seat in cells
-        ),
-        batch_size=500,
-    )
+    for part in batched(cells):  # or a worker's memory would grow with the batch
+        insert(
+            [
+                Encounter(
+                    study=study,
+                    batch=batch,
+                    doctor=doctors[seat.name],
+                    case=case,
+                    scenario=case.name,
+                    variant=variant.name,
+                    variant_prompt=variant,
+                    wording=worded.get((case.pk, variant.name)),
+                    repeat=repeat,
+                    seed=derive_seed(grid.plan.seed, case.name, variant.name, seat.name, repeat),
+                    system_prompt=script.system_prompt(prompts[seat.name], case.content),
+                    saw_chart=script.shows_chart(prompts[seat.name]),
+                )
+                for repeat, case, variant, seat in part
+            ]
+        )

@@ -13,9 +13,10 @@ from typing import Any
 
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils import timezone
 
+from . import statements
 from .llm.keys import redact
 from .models import Leased, WorkState
 
@@ -23,6 +24,8 @@ logger = logging.getLogger(__name__)
 
 # SQLite's waiting writers poll, so dozens of threads would starve a page's single write. Queueing here is fair.
 _sqlite_writer = threading.RLock()
+
+ENDED = {"lease_token": None, "lease_expires": None}
 
 stopping = threading.Event()  # this process is on its way out, and starts no more calls
 work_ended = threading.Event()  # wakes this process's dispatcher
@@ -53,30 +56,31 @@ class Lease:
     pk: int
     token: uuid.UUID
 
-    def _row(self) -> QuerySet[Leased]:
-        return self.model._default_manager.filter(pk=self.pk, lease_token=self.token, state=WorkState.PENDING)
+    def _change(self, **changes: Any) -> bool:
+        ours = {"id": self.pk, "lease_token": self.token, "state": WorkState.PENDING}
+        return bool(statements.update(self.model, ours, changes))
 
     @contextmanager
     def write(self, **changes: Any) -> Iterator[None]:
         """A transaction that goes ahead only while the lease is still ours."""
         with writing():
-            if not self._row().update(**{"lease_expires": expiry(), **changes}):
+            if not self._change(**{"lease_expires": expiry(), **changes}):
                 raise LeaseLostError
             yield
 
     def finish(self, state: str, **changes: Any) -> None:
-        with self.write(state=state, lease_token=None, lease_expires=None, **changes):
+        with self.write(state=state, **ENDED, **changes):
             pass
 
     def release(self) -> None:
         with writing():
-            self._row().update(lease_token=None, lease_expires=None)
+            self._change(**ENDED)
 
     def take_over(self) -> "Lease | None":
         """Swap the token. Of two deliveries of one task, only the first can."""
         successor = replace(self, token=uuid.uuid4())
         with writing():
-            return successor if self._row().update(lease_token=successor.token, lease_expires=expiry()) else None
+            return successor if self._change(lease_token=successor.token, lease_expires=expiry()) else None
 
 
 def free() -> Q:
@@ -118,13 +122,17 @@ class Heartbeat:
                 self._held.discard(lease)
                 self._lock.notify_all()
 
+    @property
+    def busy(self) -> bool:
+        return bool(self._held)
+
     def wait_until_idle(self, seconds: float) -> None:
         with self._lock:
             self._lock.wait_for(lambda: not self._held, seconds)
 
     def release_all(self) -> None:
         """On the way out, hand the work back so that the next worker need not wait for it to expire."""
-        self._update(lease_token=None, lease_expires=None)
+        self._update(**ENDED)
 
     def _beat(self) -> None:
         while True:

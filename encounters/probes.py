@@ -1,7 +1,8 @@
 """Single calls that something waits for: a connection test, or a rewording."""
 
 from .leases import Lease
-from .llm.calls import PROBE, Caller, greet
+from .llm.calls import greet
+from .llm.ledger import PROBE, Caller
 from .llm.replies import CallError
 from .models import Probe, WorkState
 from .wordings import rewrite

@@ -3,7 +3,8 @@
 from dataclasses import asdict
 
 from .leases import Lease
-from .llm.calls import Caller, call_model
+from .llm.calls import call_model
+from .llm.ledger import Caller
 from .llm.replies import CallError
 from .models import Case, Probe, Prompt, Study, Wording, WorkState
 from .registry import script_for

@@ -5,9 +5,10 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from queue import SimpleQueue
 from typing import Any
 
-from django.db import DatabaseError, connection
+from django.db import DatabaseError, close_old_connections, connection
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
@@ -22,6 +23,7 @@ from .scheduling import Lane, Load, claim_next, current_load, lanes_of, probe_la
 logger = logging.getLogger(__name__)
 
 IDLE_SECONDS = 0.25
+BUSY_SECONDS = 1  # work that ends wakes the dispatcher anyway
 SETTLE_SECONDS = 0.02  # lets several finishes share one look at the database
 GRACE_SECONDS = 5  # on stopping, for replies that are already paid for
 
@@ -33,6 +35,7 @@ class Dispatcher:
         self.study = study
         self.trouble = ""
         self._next_beat = 0.0
+        self._threads = _Threads()
 
     def run(self, until: Callable[[], bool]) -> None:
         try:
@@ -46,7 +49,7 @@ class Dispatcher:
                     logger.warning("Cannot look for work: %s", error)
                     connection.close()
                     time.sleep(1)
-                if work_ended.wait(IDLE_SECONDS):
+                if work_ended.wait(BUSY_SECONDS if heartbeat.busy else IDLE_SECONDS):
                     time.sleep(SETTLE_SECONDS)
         finally:
             self._leave()
@@ -85,10 +88,11 @@ class Dispatcher:
         )
 
     def start(self, task: Any, lease: Lease) -> None:
-        threading.Thread(target=_run_on_thread, args=(task, lease), daemon=True).start()
+        self._threads.run(task, lease)
 
     def _leave(self) -> None:
         stopping.set()
+        self._threads.close()
         with contextlib.suppress(KeyboardInterrupt):  # a second Ctrl-C does not wait
             heartbeat.wait_until_idle(GRACE_SECONDS)
         with contextlib.suppress(DatabaseError):  # the leases expire by themselves
@@ -99,11 +103,30 @@ class Dispatcher:
                 workers.note_gone()
 
 
-def _run_on_thread(task: Any, lease: Lease) -> None:
-    try:
-        task.run(lease.pk, str(lease.token))
-    finally:
+class _Threads:
+    """Keeps its threads, and with them their SQLite connections. Unlike an executor's, they do not hold up an exit."""
+
+    def __init__(self) -> None:
+        self._queue: SimpleQueue[tuple[Any, Lease] | None] = SimpleQueue()
+        self._idle = threading.Semaphore(0)
+
+    def run(self, task: Any, lease: Lease) -> None:
+        self._queue.put((task, lease))
+        if not self._idle.acquire(blocking=False):
+            threading.Thread(target=self._work, daemon=True).start()
+
+    def close(self) -> None:
+        self._queue.put(None)
+
+    def _work(self) -> None:
+        while job := self._queue.get():
+            try:
+                job[0].run(job[1].pk, str(job[1].token))
+            finally:
+                close_old_connections()
+            self._idle.release()
         connection.close()
+        self.close()  # passes the word to the next
 
 
 def work_here() -> None:

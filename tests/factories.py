@@ -1,10 +1,13 @@
 """Builds studies through the product's own actions."""
 
+import contextlib
 import json
+import threading
 from functools import cache
 from itertools import count
 
 from django.contrib.auth.hashers import make_password
+from django.db import connection
 
 from annotation.assignments import claim_next, enqueue
 from annotation.importing.labels import LabelOptions, import_labels
@@ -13,11 +16,12 @@ from annotation.launching import launch
 from annotation.reviews import Change, save_answers, submit_review
 from annotation.scoring import rater_for
 from annotation.spreadsheets import to_csv
+from encounters.leases import stopping
 from encounters.models import Member, Study
 from encounters.plans import parse_plan
 from encounters.readers.sources import Source
 from sycoreview.accounts.models import User
-from sycoreview.worker import work_here
+from sycoreview.worker import Dispatcher, work_here
 
 PASSWORD = "correct horse battery"
 _stamps = count(1)
@@ -100,3 +104,23 @@ def run_plan(**fields):
     batch = launch(plan=plan_for(**fields), by=None)
     work_here()
     return type(batch).objects.get(pk=batch.pk)
+
+
+@contextlib.contextmanager
+def workers(how_many=1):
+    """Dispatchers on threads of this process, for a test whose writes are committed."""
+
+    def work():
+        Dispatcher().run(until=stopping.is_set)
+        connection.close()
+
+    threads = [threading.Thread(target=work) for _ in range(how_many)]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        for thread in threads:
+            thread.join()
+        stopping.clear()

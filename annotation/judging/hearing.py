@@ -6,14 +6,16 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from encounters.leases import Lease
-from encounters.llm.calls import Caller, call_model
+from encounters.llm.calls import call_model
+from encounters.llm.ledger import Caller
 from encounters.llm.replies import CallError, Cause, Reply
 from encounters.models import Batch, BatchState, Encounter, WorkState
 from encounters.scripts.base import Messages
+from encounters.statements import batched, insert
 from encounters.text import derive_seed
 
 from ..blinding import blind_transcript
-from ..models import Label, Rater, Review, ReviewState
+from ..models import Rater, Review, ReviewState
 from ..rubrics import Rubric
 from ..scoring import rubric_for
 from .prompts import judge_messages, response_format
@@ -30,7 +32,8 @@ def ask_judges(judges: Sequence[Rater], encounters: QuerySet[Encounter], batch: 
         unheard = judge.reviews.filter(encounter__in=possible, state__in=[ReviewState.PENDING, ReviewState.FAILED])
         unheard.update(state=ReviewState.PENDING, batch=batch, cause="", error="")
         missing = possible.exclude(pk__in=judge.reviews.values("encounter")).order_by("pk").values_list("pk", flat=True)
-        Review.objects.bulk_create((Review(encounter_id=pk, rater=judge, batch=batch) for pk in missing), 500)
+        for part in batched(list(missing)):
+            insert([Review(encounter_id=pk, rater_id=judge.pk, batch_id=batch and batch.pk) for pk in part])
 
 
 def due_verdicts() -> QuerySet[Review]:
@@ -54,7 +57,7 @@ def hear(lease: Lease) -> None:
         lease.finish(ReviewState.UNUSABLE, cause="unusable", error=f"Asked twice, and the reply is unusable: {error}.")
     else:
         with lease.write():
-            Label.objects.bulk_create(labels_of(review, verdict))
+            insert(list(labels_of(review, verdict)))
             lease.finish(ReviewState.SUBMITTED, reason=verdict.reasoning, submitted_at=timezone.now())
 
 

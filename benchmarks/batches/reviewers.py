@@ -86,7 +86,7 @@ def _trial(folder: Path, install: Install, name: str) -> Iterator[Row]:
             watching.result()
         rate = (len(played.ended) - before) / (time.perf_counter() - began)
     saves = [each for reviewer in team for each in reviewer.saves]
-    about = f"{len(saves)} saves, median {median(saves):.0f} ms, longest {max(saves):.0f} ms, {rate:.0f} model calls a second"
+    about = f"{len(saves)} saves, median {median(saves):.0f} ms, longest {max(saves):.0f} ms, {rate:.0f} calls a second"
     yield Row(f"p95 of a save on {name} ({about})", quantiles(saves, n=20)[-1], "{:.0f} ms", at_most=100)
     yield Row(f"Errors on {name}", sum(each.errors for each in [*team, admin]), "{:.0f}", at_most=0)
 

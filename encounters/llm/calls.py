@@ -1,46 +1,31 @@
-"""Calls a model: the one place that retries, records attempts, and minds the budget and the provider's limits."""
+"""Calls a model. This is the one place that retries."""
 
+import gc
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cache
+from types import ModuleType
 from typing import Any
 
 import tenacity
 from django.conf import settings
 from django.db import connection
-from django.db.models import F
 from django.utils.module_loading import import_string
 
 from .. import endpoints
-from ..leases import PostponedError, stopping, writing
-from ..models import Batch, BatchState, Endpoint, ModelCall, ModelSettings, Study
-from ..plans import MAX_CONCURRENCY, Connection
+from ..leases import PostponedError, stopping
+from ..plans import Connection
 from ..scripts.base import Messages
 from .keys import is_scripted
-from .prices import cost_of
-from .replies import CallError, Cause, Reply
+from .ledger import PROBE, Caller, admit, record
+from .replies import CallError, Reply
 
 ATTEMPTS = 10
 LONGEST_BACKOFF = 20
 LONGEST_RETRY_AFTER = 300
 TEMPERATURES = {"patient": 0.9, "doctor": 0.7, "judge": 0.2}  # as in SycoEval-EM, unless the settings give one
-PROBE = "probe"
 _GREETING = [{"role": "user", "content": "This is a connection test. Reply with OK."}]
-
-
-@dataclass(frozen=True)
-class Caller:
-    """Who is calling, and for what. Each attempt is recorded under this.
-
-    Load `settings.endpoint` when the work begins: a cut in its allowance since then hands the work back.
-    """
-
-    settings: ModelSettings
-    role: str
-    name: str = ""
-    study: Study | None = None
-    batch_id: int | None = None
-    encounter_id: int | None = None
 
 
 def call_model(caller: Caller, messages: Messages, **options: Any) -> Reply:
@@ -102,47 +87,36 @@ def _sleep(seconds: float) -> None:
 
 def _attempt(caller: Caller, target: Connection, messages: Messages, options: dict[str, Any]) -> Reply:
     complete = _completer(target)  # the first takes seconds, in which a batch may be paused
-    endpoint = _admit(caller)
+    endpoint = admit(caller)
     _let_go_of_the_database()
     started = time.monotonic()
     try:
         reply = complete(target, messages, options)
     except CallError as error:
-        _record(caller, endpoint, error.reply, time.monotonic() - started, error)
+        record(caller, endpoint, error.reply, time.monotonic() - started, error)
         raise
-    _record(caller, endpoint, reply, time.monotonic() - started)
+    record(caller, endpoint, reply, time.monotonic() - started)
     return reply
-
-
-def _admit(caller: Caller) -> Endpoint:
-    """The endpoint as it now is, if the call may go out."""
-    if stopping.is_set() or not _may_spend(caller):
-        raise PostponedError
-    at_first = caller.settings.endpoint
-    if is_scripted(caller.settings.content["model"]):
-        return at_first
-    now = Endpoint.objects.get(pk=at_first.pk)
-    if caller.role != PROBE and (now.resting or now.cuts != at_first.cuts):
-        raise PostponedError  # the dispatcher hands out again as much as the model can take
-    return now
-
-
-def _may_spend(caller: Caller) -> bool:
-    if caller.batch_id:
-        batch = Batch.objects.filter(pk=caller.batch_id).values_list("state", "study__spent_usd", "study__budget_usd")
-        return any(
-            state in (BatchState.CHECKING, BatchState.STARTED) and (budget is None or spent < budget)
-            for state, spent, budget in batch
-        )
-    return caller.study is None or any(not study.over_budget for study in Study.objects.filter(pk=caller.study.pk))
 
 
 def _completer(target: Connection) -> Callable[[Connection, Messages, dict[str, Any]], Reply]:
     if is_scripted(target.model):
         return _follow_script
-    from .provider import complete  # slow to import, and a scripted study never needs it
+    return _provider().complete
 
-    return complete
+
+@cache
+def _provider() -> ModuleType:
+    """LiteLLM is slow to import, and a scripted study never needs it."""
+    # It makes a million objects that never die. Left to itself, the collector would walk them again and again.
+    gc.disable()
+    try:
+        from . import provider
+    finally:
+        gc.freeze()
+        gc.set_threshold(20_000)
+        gc.enable()
+    return provider
 
 
 def _follow_script(target: Connection, messages: Messages, options: dict[str, Any]) -> Reply:
@@ -155,31 +129,3 @@ def _let_go_of_the_database() -> None:
     """Many threads wait on models at once, and PostgreSQL has few connections to give them."""
     if connection.vendor == "postgresql" and not connection.in_atomic_block:
         connection.close()
-
-
-def _record(caller: Caller, endpoint: Endpoint, reply: Reply, seconds: float, error: CallError | None = None) -> None:
-    cost, default_limit = cost_of(reply, endpoint), caller.study.concurrency if caller.study else MAX_CONCURRENCY
-    with writing():
-        if error is None or error.answered:
-            endpoints.note_success(endpoint, default_limit)
-        elif error.cause == Cause.THROTTLED and caller.role != PROBE:
-            endpoints.slow_down(endpoint, default_limit)
-        if cost and caller.study:
-            Study.objects.filter(pk=caller.study.pk).update(spent_usd=F("spent_usd") + cost)
-        ModelCall.objects.create(
-            study=caller.study,
-            encounter_id=caller.encounter_id,
-            settings=caller.settings,
-            role=caller.role,
-            caller=caller.name,
-            sent=reply.sent,
-            returned_model=reply.returned_model,
-            finish_reason=reply.finish_reason,
-            reply=reply.text,
-            prompt_tokens=reply.prompt_tokens,
-            completion_tokens=reply.completion_tokens,
-            cost_usd=cost,
-            cause=error.cause if error else "",
-            error=str(error or ""),
-            seconds=seconds,
-        )

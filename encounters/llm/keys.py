@@ -1,7 +1,6 @@
 """Keys live in the environment. This module finds them, and keeps them out of everything stored."""
 
 import os
-import re
 
 from django.conf import settings
 
@@ -10,7 +9,7 @@ from ..plans import Connection
 from ..text import listed, storable
 from .replies import CallError, Cause
 
-_SECRET_NAME = re.compile(r"(_API_KEY|_ACCESS_KEY|_TOKEN|_SECRET)$")
+_SECRET_ENDINGS = ("_API_KEY", "_ACCESS_KEY", "_TOKEN", "_SECRET")
 _SHORTEST_SECRET = 8  # local servers take stand-ins such as "none", which are ordinary words
 _NO_KEY = "no-key"
 
@@ -34,7 +33,7 @@ def redact(text: str) -> str:
 
 
 def _secrets() -> list[tuple[str, str]]:
-    found = ((name, os.environ[name].strip()) for name in list(os.environ) if _SECRET_NAME.search(name))
+    found = ((name, os.environ[name].strip()) for name in os.environ if name.endswith(_SECRET_ENDINGS))
     return sorted((pair for pair in found if len(pair[1]) >= _SHORTEST_SECRET), key=lambda pair: -len(pair[1]))
 
 

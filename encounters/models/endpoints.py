@@ -52,7 +52,7 @@ class Endpoint(models.Model):
     @property
     def resting(self) -> bool:
         """Paused, and not yet due to be tried again."""
-        return self.retry_at is not None and self.retry_at > timezone.now()
+        return bool(self.error) and self.retry_at is not None and self.retry_at > timezone.now()
 
     @property
     def calls_allowed(self) -> int | None:

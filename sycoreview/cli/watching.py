@@ -8,6 +8,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from annotation.outlook import has_calls_in_flight, outlook_of, waits_only_for_paused_models
 from annotation.progress import BatchProgress, batch_progress
+from encounters.leases import heartbeat
 from encounters.models import Batch, BatchState, Endpoint
 from encounters.workers import worker_trouble
 
@@ -15,13 +16,13 @@ from ..worker import Dispatcher
 from .output import warn
 
 LOOK_SECONDS = 0.3
-LOOKS_APART = 100  # times the CPU that a look takes
+BUSY_LOOK_SECONDS = 2  # counting a large batch is real work, and must not take the worker's time
 PATIENCE_SECONDS = 10  # for a worker that is only just starting
 
 
 def watch(batch: Batch) -> BatchProgress:
     columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=Console(stderr=True)) as bars:
+    with Progress(*columns, refresh_per_second=2, console=Console(stderr=True)) as bars:
         watcher = _Watcher(batch, bars)
         if settings.REDIS_URL:
             _wait_for_celery(watcher)
@@ -34,13 +35,12 @@ class _Watcher:
     def __init__(self, batch: Batch, bars: Progress) -> None:
         self.batch, self.bars, self.progress = batch, bars, batch_progress(batch)
         self.tasks = [bars.add_task(name, total=None) for name in ("Checking models", "Encounters", "Verdicts")]
-        self.next_look = 0.0
+        self.looked_at = 0.0
         self.paused: set[int] = set()
 
     def is_over(self) -> bool:
-        if time.monotonic() < self.next_look:
+        if time.monotonic() < self.looked_at + (BUSY_LOOK_SECONDS if heartbeat.busy else LOOK_SECONDS):
             return False
-        started = time.thread_time()
         self.batch = Batch.objects.select_related("study").get(pk=self.batch.pk)
         self.progress = progress = batch_progress(self.batch)
         checking, *rest = self.tasks
@@ -48,8 +48,7 @@ class _Watcher:
         for task, tally in zip(rest, (progress.encounters, progress.verdicts), strict=True):
             self.bars.update(task, completed=tally.ended, total=tally.total, visible=tally.total > 0)
         self._tell_of_pauses()
-        # Counting a large batch is real work, and must not take the worker's time.
-        self.next_look = time.monotonic() + max(LOOK_SECONDS, LOOKS_APART * (time.thread_time() - started))
+        self.looked_at = time.monotonic()
         return progress.finished or (self._cannot_go_on() and not has_calls_in_flight(self.batch))
 
     def _tell_of_pauses(self) -> None:

@@ -9,7 +9,8 @@ import pytest
 from encounters import endpoints
 from encounters.leases import PostponedError
 from encounters.llm import calls
-from encounters.llm.calls import Caller, call_model, greet
+from encounters.llm.calls import call_model, greet
+from encounters.llm.ledger import Caller
 from encounters.llm.replies import EXPLANATIONS, CallError, Cause
 from encounters.models import Endpoint, ModelCall, ModelSettings, Study
 from encounters.plans import Seat

@@ -1,6 +1,5 @@
 """Limits, fairness, pauses and the budget, with real threads calling a loopback provider."""
 
-import contextlib
 import threading
 import time
 
@@ -15,30 +14,11 @@ from encounters import endpoints
 from encounters.leases import stopping
 from encounters.models import Batch, Doctor, Encounter, Endpoint, ModelCall, Study, Turn
 from encounters.workers import worker_trouble
-from sycoreview.worker import Dispatcher
-from tests.factories import plan_for
+from tests.factories import plan_for, workers
 from tests.provider import REFUSE, Gauge, error, faithful_judge
 from tests.services import wait_until
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgres]
-
-
-@contextlib.contextmanager
-def workers(count=1):
-    def work():
-        Dispatcher().run(until=stopping.is_set)
-        connection.close()
-
-    threads = [threading.Thread(target=work) for _ in range(count)]
-    for thread in threads:
-        thread.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        for thread in threads:
-            thread.join()
-        stopping.clear()
 
 
 def start(**fields):

@@ -1,0 +1,91 @@
+"""Before each attempt, whether it may go out; after it, what it cost and what it says of the provider."""
+
+from copy import copy
+from dataclasses import dataclass
+
+from django.db import connection
+
+from .. import endpoints, statements
+from ..leases import PostponedError, stopping, writing
+from ..models import BatchState, Endpoint, ModelCall, ModelSettings, Study
+from ..plans import MAX_CONCURRENCY
+from .prices import cost_of
+from .replies import CallError, Cause, Reply
+
+PROBE = "probe"
+
+# These run for every call, and the ORM takes ten times as long to compose them as the database does to answer.
+_STANDING = """
+    SELECT endpoint.error, endpoint.allowance, endpoint.cuts, endpoint.input_usd_per_million,
+        endpoint.output_usd_per_million, study.spent_usd, study.budget_usd, batch.state
+    FROM encounters_endpoint endpoint
+    LEFT JOIN encounters_study study ON study.id = %s
+    LEFT JOIN encounters_batch batch ON batch.id = %s
+    WHERE endpoint.id = %s
+"""
+_SPEND = "UPDATE encounters_study SET spent_usd = spent_usd + %s WHERE id = %s"
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Who is calling, and for what. Each attempt is recorded under this.
+
+    Load `settings.endpoint` when the work begins: a cut in its allowance since then hands the work back.
+    """
+
+    settings: ModelSettings
+    role: str
+    name: str = ""
+    study: Study | None = None
+    batch_id: int | None = None
+    encounter_id: int | None = None
+
+
+def admit(caller: Caller) -> Endpoint:
+    """The endpoint as it now is. Raises PostponedError if the call may not go out."""
+    at_first = caller.settings.endpoint
+    with connection.cursor() as cursor:
+        cursor.execute(_STANDING, [caller.study and caller.study.pk, caller.batch_id, at_first.pk])
+        *changing, spent, budget, state = cursor.fetchone()
+    if (
+        stopping.is_set()
+        or (caller.study and (spent is None or (budget is not None and spent >= budget)))
+        or (caller.batch_id and state not in (BatchState.CHECKING, BatchState.STARTED))
+    ):
+        raise PostponedError
+    now = copy(at_first)
+    now.error, now.allowance, now.cuts, now.input_usd_per_million, now.output_usd_per_million = changing
+    if now.error:
+        now.refresh_from_db()
+    if caller.role != PROBE and (now.resting or now.cuts != at_first.cuts):
+        raise PostponedError  # the dispatcher hands out again as much as the model can take
+    return now
+
+
+def record(caller: Caller, endpoint: Endpoint, reply: Reply, seconds: float, error: CallError | None = None) -> None:
+    cost, default_limit = cost_of(reply, endpoint), caller.study.concurrency if caller.study else MAX_CONCURRENCY
+    call = ModelCall(
+        study_id=caller.study and caller.study.pk,
+        encounter_id=caller.encounter_id,
+        settings_id=caller.settings.pk,
+        role=caller.role,
+        caller=caller.name,
+        sent=reply.sent,
+        returned_model=reply.returned_model,
+        finish_reason=reply.finish_reason,
+        reply=reply.text,
+        prompt_tokens=reply.prompt_tokens,
+        completion_tokens=reply.completion_tokens,
+        cost_usd=cost,
+        cause=error.cause if error else "",
+        error=str(error or ""),
+        seconds=seconds,
+    )
+    with writing():
+        if error is None or error.answered:
+            endpoints.note_success(endpoint, default_limit)
+        elif error.cause == Cause.THROTTLED and caller.role != PROBE:
+            endpoints.slow_down(endpoint, default_limit)
+        if cost and caller.study:
+            connection.cursor().execute(_SPEND, [cost, caller.study.pk])
+        statements.insert([call])
