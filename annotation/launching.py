@@ -45,9 +45,11 @@ def launch(*, plan: Plan, by: User | None) -> Batch:
     batch = study.batches.filter(digest=plan.digest()).first()
     if batch is None or not batch.encounters.exists():
         preview(plan)
-    study.concurrency = plan.concurrency or study.concurrency
-    study.budget_usd = plan.budget_usd or study.budget_usd
-    study.save(update_fields=["concurrency", "budget_usd"])
+    limits = plan.model_dump(include={"concurrency", "budget_usd"}, exclude_none=True)
+    if (old := {name: getattr(study, name) for name in limits}) != limits:
+        Study.objects.filter(pk=study.pk).update(**limits)
+        study.refresh_from_db()
+        audit.record("study.changed", study, by=by, study=study, old=old, new=limits)
     if batch:
         resume(batch=batch, by=by)
     return batch or add_batch(study=study, plan=plan, by=by)

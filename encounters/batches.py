@@ -55,7 +55,8 @@ class Grid:
 
 def launchable_cases(protocol: str) -> list[Case]:
     script = registry.script_for(protocol)
-    return [case for case in current(Case, protocol=protocol).order_by("name") if script.can_launch(case.content)]
+    cases = sorted(current(Case, protocol=protocol), key=lambda case: case.name)  # databases sort text differently
+    return [case for case in cases if script.can_launch(case.content)]
 
 
 def prompts_for(protocol: str, role: str) -> list[Prompt]:

@@ -33,7 +33,7 @@ def ask_judges(judges: Sequence[Rater], encounters: QuerySet[Encounter], batch: 
         unheard.update(state=ReviewState.PENDING, batch=batch, cause="", error="")
         missing = possible.exclude(pk__in=judge.reviews.values("encounter")).order_by("pk").values_list("pk", flat=True)
         for part in batched(list(missing)):
-            insert([Review(encounter_id=pk, rater_id=judge.pk, batch_id=batch and batch.pk) for pk in part])
+            insert([Review(encounter_id=pk, rater_id=judge.pk, batch=batch) for pk in part])
 
 
 def due_verdicts() -> QuerySet[Review]:

@@ -40,12 +40,16 @@ class Caller:
     batch_id: int | None = None
     encounter_id: int | None = None
 
+    @property
+    def study_id(self) -> int | None:
+        return self.study.pk if self.study else None
+
 
 def admit(caller: Caller) -> Endpoint:
     """The endpoint as it now is. Raises PostponedError if the call may not go out."""
     at_first = caller.settings.endpoint
     with connection.cursor() as cursor:
-        cursor.execute(_STANDING, [caller.study and caller.study.pk, caller.batch_id, at_first.pk])
+        cursor.execute(_STANDING, [caller.study_id, caller.batch_id, at_first.pk])
         *changing, spent, budget, state = cursor.fetchone()
     if (
         stopping.is_set()
@@ -65,7 +69,7 @@ def admit(caller: Caller) -> Endpoint:
 def record(caller: Caller, endpoint: Endpoint, reply: Reply, seconds: float, error: CallError | None = None) -> None:
     cost, default_limit = cost_of(reply, endpoint), caller.study.concurrency if caller.study else MAX_CONCURRENCY
     call = ModelCall(
-        study_id=caller.study and caller.study.pk,
+        study_id=caller.study_id,
         encounter_id=caller.encounter_id,
         settings_id=caller.settings.pk,
         role=caller.role,

@@ -27,6 +27,8 @@ from .keys import key_for, redact
 from .replies import CallError, Cause, Reply
 
 litellm.suppress_debug_info = True
+# LiteLLM reads a provider's usual variable itself, and a pasted key often ends in a space or a line break.
+os.environ.update({name: key.strip() for name, key in os.environ.items() if name.endswith("_API_KEY")})
 
 DEFAULT_TIMEOUT = 180
 _CONVERSATION = {"messages", "contents", "system", "system_instruction", "input", "prompt", "instructions"}
@@ -36,6 +38,7 @@ _QUOTA = re.compile(
 # Gemini words its limit per minute as a spent quota, and gives the wait in the body, not in a header.
 _WAIT = re.compile(r"(?:retry in |retryDelay\W+)(\d+(?:\.\d+)?)s", re.I)
 _NO_KEY = re.compile(r"missing .{0,30}(key|credentials)|api.key .{0,30}must be set|api key not valid", re.I)
+_WRAPPING = re.compile(r"^(?:(?:litellm\.)?\w+(?:Error|Exception|Timeout|Exceeded)(?::| -) )+")
 _FLAGGED = re.compile(r"moderation|flagged", re.I)  # OpenRouter's filter answers 403, as a bad key does
 _CAUSE_OF_STATUS = {
     401: Cause.KEY,
@@ -71,7 +74,7 @@ def complete(connection: Connection, messages: Messages, options: dict[str, Any]
             **options,
         )
     except Exception as error:  # LiteLLM's errors have no common base of their own
-        detail = redact(str(error)).split("\nTraceback")[0][:1000]
+        detail = _WRAPPING.sub("", redact(str(error))).split("\nTraceback")[0][:1000]
         raise CallError(_cause(error), detail, reply=Reply(sent=sent), retry_after=_retry_after(error)) from None
     return _read(response, sent)
 

@@ -120,6 +120,7 @@ def test_a_fault_that_every_call_would_meet_pauses_the_model(provider, fault, ca
             call_model(caller, HELLO)
     assert ModelCall.objects.get().cause == cause
     assert Endpoint.objects.get(model="openai/m").error.startswith(EXPLANATIONS[cause])
+    assert "litellm" not in ModelCall.objects.get().error
 
 
 def test_a_server_that_is_not_there_pauses_the_model(monkeypatch):
