@@ -10,6 +10,7 @@ from uuid import UUID
 
 from encounters.llm.keys import is_scripted
 from encounters.models import Case, Doctor, Speaker, Turn
+from encounters.statements import batched
 
 from ..models import Rater, RaterKind, Review, ReviewKind, ReviewState
 from ..rated import Rated
@@ -149,8 +150,8 @@ def identify(public_id: UUID, source_id: str, *names: str) -> list[str]:
 
 def messages_of(encounters: Sequence[int]) -> Iterator[Messages]:
     """Each encounter's, in the order given."""
-    for start in range(0, len(encounters), _AT_ONCE):
-        found: dict[int, Messages] = {pk: [] for pk in encounters[start : start + _AT_ONCE]}
+    for some in batched(encounters, _AT_ONCE):
+        found: dict[int, Messages] = {pk: [] for pk in some}
         turns = Turn.objects.filter(encounter__in=list(found)).order_by("encounter_id", "index")
         for encounter, speaker, text in turns.values_list("encounter", "speaker", "text"):
             found[encounter].append({"role": ROLES[speaker], "content": text})

@@ -14,6 +14,7 @@ from encounters.models import Case, Doctor, Encounter, ModelSettings, Prompt, St
 from encounters.people import User
 from encounters.plans import Connection
 from encounters.scripts.base import PromptContent
+from encounters.statements import insert
 from encounters.text import count_words
 
 from ..models import Label, Rater, RaterKind, Review, ReviewKind, ReviewState, Sample, SampleEntry, Scoring
@@ -112,7 +113,7 @@ class Rebuilder:
                 self.encounters[record.id] = self._encounter(place, record, taken)
             added = Encounter.objects.bulk_create(self.encounters[id] for id in ids)
             pairs = [(encounter.pk, record) for encounter, (_, record) in zip(added, some, strict=True)]
-            Turn.objects.bulk_create((turn for pair in pairs for turn in _turns(*pair)), 500)
+            insert([turn for pair in pairs for turn in _turns(*pair)])
             self._add_to_sample(pairs)
         if not self.encounters:
             raise InputError(f"{path.name} holds no encounter.")
@@ -178,7 +179,7 @@ class Rebuilder:
                 for review, (_, record) in zip(reviews, some, strict=True)
                 for each in record.labels
             )
-            Label.objects.bulk_create(labels, 500)
+            insert(list(labels))
         return submitted
 
     def _problem_with(self, record: ReviewIn, encounter: Encounter, rater: Rater) -> str | None:
