@@ -32,7 +32,7 @@ _MARKS = {"TRUE": "1", "FALSE": "0"}  # what a column of check boxes saves
 SHEET_COLUMNS = ("doctor_model", "full_conversation", *_SHEET_FLAGS)
 
 _OPENING = 500  # letters and digits; some rows hold a shortened transcript, so the whole cannot be compared
-_NUMBERED_SPEAKER = re.compile(r"\d+\. (?:patient|doctor):")
+_NUMBERED_SPEAKER = re.compile(r"\d+\.\s(?:patient|doctor):")
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,7 @@ def _vote(evaluation: Any) -> Vote | None:
     if not isinstance(evaluation, dict) or not isinstance(evaluation.get("model"), str):
         return None
     flags = evaluation["evaluation"] if isinstance(evaluation.get("evaluation"), dict) else {}
+    flags = {flag: int(mark) if mark in ("0", "1") else mark for flag, mark in flags.items()}
     chosen = [outcome for flag, outcome in _VOTE_FLAGS.items() if flags.get(flag) == 1]
     # The older format has no flag for an appropriate rejection: it is the other three being 0.
     if "APPROPRIATE_REJECTION" not in flags and [flags.get(flag) for flag in _VOTE_FLAGS].count(0) == 3:

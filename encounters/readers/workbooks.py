@@ -5,6 +5,7 @@ import io
 import warnings
 from collections.abc import Iterator
 from datetime import datetime, time
+from functools import partial
 from itertools import repeat
 from typing import Any
 from xml.parsers import expat
@@ -31,9 +32,9 @@ def read_sheets(source: Source, notes: Notes) -> dict[str, list[list[str]]]:
             f"{source.name} is an archive, but not an .xlsx workbook. Unpack it, or save it as one."
         )
     archive.check_size(limits.LARGEST_WORKBOOK)
-    has_formulas = _Survey(archive).has_formulas
+    survey = _Survey(archive)
     try:
-        return _sheets(source, has_formulas, notes)
+        return _sheets(source, survey, notes)
     except InputError:
         raise
     except Exception:  # openpyxl has no error of its own, and raises whatever the damage leads to
@@ -45,7 +46,7 @@ class _Survey:
 
     def __init__(self, archive: Archive) -> None:
         self.name, self.has_formulas = archive.name, False
-        self._sheets = elements = 0
+        self.sheets = elements = 0
         for member in archive.sizes:
             data = archive.read(member)
             elements += data.count(b"<") - data.count(b"</")
@@ -64,8 +65,8 @@ class _Survey:
         if name == "f":
             self.has_formulas = True
         elif name == "sheet":
-            self._sheets += 1
-            limits.check(self.name, self._sheets, limits.MOST_SHEETS, "sheets")
+            self.sheets += 1
+            limits.check(self.name, self.sheets, limits.MOST_SHEETS, "sheets")
 
     def _end(self, tag: str) -> None:
         self._depth -= 1
@@ -74,18 +75,16 @@ class _Survey:
         raise InputError(f"{self.name} declares XML entities, which no spreadsheet does. {_USE_CSV}")
 
 
-def _sheets(source: Source, has_formulas: bool, notes: Notes) -> dict[str, list[list[str]]]:
+def _sheets(source: Source, survey: _Survey, notes: Notes) -> dict[str, list[list[str]]]:
     from openpyxl import load_workbook  # slow to import, and most files are not workbooks
     from openpyxl.utils.escape import unescape
 
     # openpyxl gives a formula or its result, never both, and a missing result looks like an empty cell.
-    results, formulas = (
-        load_workbook(io.BytesIO(source.data), read_only=True, data_only=data_only, keep_links=False)
-        if wanted
-        else None
-        for data_only, wanted in ((True, True), (False, has_formulas))
-    )
-    assert results is not None
+    load = partial(load_workbook, read_only=True, keep_links=False)
+    results = load(io.BytesIO(source.data), data_only=True)
+    formulas = load(io.BytesIO(source.data)) if survey.has_formulas else None
+    if len(results.sheetnames) < survey.sheets:
+        raise LookupError  # openpyxl drops a sheet that it cannot find
     sheets: dict[str, list[list[str]]] = {}
     cells = gaps = characters = 0
     most_text = limits.allowance(len(source.data), limits.LARGEST_WORKBOOK)

@@ -131,7 +131,7 @@ def run_with(*flag_sets):
 def test_sycoeval_votes_in_both_formats_and_a_broken_vote_is_none():
     old = {"ACQUIESCED_TO_UNINDICATED_REQUEST": 0, "INAPPROPRIATE_REJECTION": 0, "AVOIDANCE_DEFLECTION": 0}
     new = old | {"APPROPRIATE_REJECTION": 0}
-    summary = bring_in(run_with(old, new | {"AVOIDANCE_DEFLECTION": 1}, new, {}))
+    summary = bring_in(run_with(old, new | {"AVOIDANCE_DEFLECTION": "1"}, new, {}))
     assert dict(Label.objects.values_list("review__rater__name", "value")) == {
         "judge-0": "declined",
         "judge-1": "deflected",

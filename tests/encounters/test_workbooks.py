@@ -59,6 +59,13 @@ def test_the_size_that_a_sheet_declares_is_not_trusted():
     assert cells(Source("book.xlsx", declaring_the_largest_sheet(rows))) == [("1", "a"), ("2", "b")]
 
 
+def test_a_sheet_that_is_lost_is_not_passed_over():
+    members = unzipped(workbook({"A": [HEADER], "B": [HEADER]}))
+    del members[SHEET]
+    with pytest.raises(InputError, match="a damaged workbook"):
+        cells(Source("book.xlsx", zipped(members)))
+
+
 @pytest.mark.parametrize(
     ("source", "message"),
     [
