@@ -29,7 +29,7 @@ class Install:
         done = subprocess.run(
             command, env=self.environment, capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=900
         )
-        assert done.returncode == status, done.stdout + done.stderr
+        assert status in (done.returncode, None), done.stdout + done.stderr
         assert "Traceback" not in done.stderr, done.stderr
         return done
 

@@ -7,7 +7,7 @@ from django.db import connection
 
 from .. import endpoints, statements
 from ..leases import PostponedError, stopping, writing
-from ..models import BatchState, Endpoint, ModelCall, ModelSettings, Study
+from ..models import Batch, BatchState, Endpoint, ModelCall, ModelSettings, Study
 from ..plans import MAX_CONCURRENCY
 from .prices import cost_of
 from .replies import CallError, Cause, Reply
@@ -15,15 +15,15 @@ from .replies import CallError, Cause, Reply
 PROBE = "probe"
 
 # These run for every call, and the ORM takes ten times as long to compose them as the database does to answer.
-_STANDING = """
+_STANDING = f"""
     SELECT endpoint.error, endpoint.allowance, endpoint.cuts, endpoint.input_usd_per_million,
         endpoint.output_usd_per_million, study.spent_usd, study.budget_usd, batch.state
-    FROM encounters_endpoint endpoint
-    LEFT JOIN encounters_study study ON study.id = %s
-    LEFT JOIN encounters_batch batch ON batch.id = %s
+    FROM {Endpoint._meta.db_table} endpoint
+    LEFT JOIN {Study._meta.db_table} study ON study.id = %s
+    LEFT JOIN {Batch._meta.db_table} batch ON batch.id = %s
     WHERE endpoint.id = %s
 """
-_SPEND = "UPDATE encounters_study SET spent_usd = spent_usd + %s WHERE id = %s"
+_SPEND = f"UPDATE {Study._meta.db_table} SET spent_usd = spent_usd + %s WHERE id = %s"
 
 
 @dataclass(frozen=True)
