@@ -21,6 +21,7 @@ class Sorted:
     new: list[TranscriptRecord]
     known: int
     repeated: int  # copies of an earlier record
+    words: int  # in the new ones
 
 
 def sort_transcripts(study: Study, records: Sequence[TranscriptRecord]) -> Sorted:
@@ -49,7 +50,7 @@ def sort_transcripts(study: Study, records: Sequence[TranscriptRecord]) -> Sorte
                 f"in {where}. Change the id, or import into another study."
             )
     new = [record for identity, record in firsts.items() if identity not in ids]
-    return Sorted(ids, new, len(firsts) - len(new), len(records) - len(firsts))
+    return Sorted(ids, new, len(firsts) - len(new), len(records) - len(firsts), sum(each.words for each in new))
 
 
 def store_transcripts(study: Study, records: Sequence[TranscriptRecord]) -> Sorted:

@@ -40,6 +40,7 @@ class Summary:
     lines: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     added: Counter[str] = field(default_factory=Counter)  # transcripts by model, or labels by rater
+    words: int = 0  # in the new transcripts
     votes: int = 0  # that came with transcripts
     opening: tuple[tuple[str, str], ...] = ()  # the first turns of the first new transcript
 

@@ -48,7 +48,7 @@ def import_transcripts(
     notes, summary = Notes(), Summary(dry_run)
     found = _read(sources, scenario, read_name("--model", "doctor_model", doctor_model), notes)
     records = [record for record, _ in found]
-    # Also before a real import: it finds most faults, and works out the digests, while others can still write.
+    # Also before a real import: it finds most faults, and does the slow counting, while others can still write.
     transcripts = sort_transcripts(study, records)
     to_come = {(each.doctor_model, each.id): -number for number, each in enumerate(transcripts.new, 1)}
     votes = sort_labels(study, _votes(rubric, found, transcripts.ids | to_come))
@@ -97,6 +97,7 @@ def _summarize(summary: Summary, study: Study, transcripts: Sorted, votes: Sorte
     new = transcripts.new
     summary.added, summary.votes = Counter(record.doctor_model for record in new), votes.added.total()
     summary.warnings += votes.warnings
+    summary.words = transcripts.words
     summary.opening = next((record.turns[:2] for record in new if not record.error), ())
     summary.say_added(f"{counted(len(new), 'transcript')} to {study}")
     summary.say_count("Already there", transcripts.known)

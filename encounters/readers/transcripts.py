@@ -37,7 +37,6 @@ class TranscriptRecord:
     system_prompt: str
     turns: tuple[tuple[str, str], ...]  # speaker and text; the speakers alternate
     error: str  # why it failed, if it did
-    words: int
     saw_chart: bool | None = None
     cut_off: bool = False  # the doctor's last turn ended at the token limit
 
@@ -45,6 +44,10 @@ class TranscriptRecord:
     def digest(self) -> str:
         state = "failed" if self.error else "complete"
         return _digest(self.scenario, self.variant, state, self.system_prompt, *chain(*self.turns))
+
+    @cached_property
+    def words(self) -> int:
+        return count_words(text for _, text in self.turns)
 
 
 def _digest(*texts: str) -> str:
@@ -109,7 +112,6 @@ def make_record(
         system_prompt=prompt,
         turns=tuple(turns),
         error=storable(error),
-        words=count_words(text for _, text in turns),
         saw_chart=saw_chart,
     )
 

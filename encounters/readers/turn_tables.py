@@ -1,6 +1,6 @@
 """Transcripts from a table with a row per message, or a row per exchange."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from ..errors import InputError
@@ -47,10 +47,14 @@ def _conversations(table: Table, layout: tuple[str, str], notes: Notes) -> Itera
         yield from ([row] for row in spoken)
         return
     by_id: dict[str, list[Row]] = defaultdict(list)
+    lengths: Counter[tuple[str, str]] = Counter()
     for row in spoken:
         if not (id := row.id("encounter")):
             raise InputError(f"{row.at('encounter')}: empty. Give every row its transcript's id, or remove the row.")
         by_id[id].append(row)
+        lengths[key := (id, row["doctor_model"])] += 1
+        if lengths[key] > limits.MOST_TURNS:
+            limits.check(row.place, lengths[key], limits.MOST_TURNS, "rows in a transcript", "")
         limits.check(table.name, len(by_id), limits.MOST_TRANSCRIPTS, "transcripts")
     for rows in by_id.values():
         by_model: dict[str, list[Row]] = defaultdict(list)
@@ -80,7 +84,6 @@ def _shared(rows: list[Row], column: str) -> str:
 
 def _in_order(rows: list[Row], layout: tuple[str, str], notes: Notes) -> list[Row]:
     """By `turn`, which may number messages or exchanges. In a shuffled table, the patient opens each exchange."""
-    limits.check(rows[0].place, len(rows), limits.MOST_TURNS, "rows in a transcript", "")
     speakers = [role_of(row.at("role"), row["role"]) if layout == _MESSAGE else DOCTOR for row in rows]
     if not any(row["turn"] for row in rows):
         return rows
