@@ -26,9 +26,8 @@ test: lint tools
 	SYCOREVIEW_TEST_POSTGRES=1 $(PYTEST) -m "postgres and not slow"
 
 test-all: lint tools .tools/real-model/installed .tools/loaders/installed
-	$(PYTEST) -m "not slow"
-	SYCOREVIEW_TEST_POSTGRES=1 $(PYTEST) -m "not slow"
-	$(BIN)/pytest -m slow
+	$(PYTEST)
+	SYCOREVIEW_TEST_POSTGRES=1 $(PYTEST)
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Try: make PYTHON=python3.12")'

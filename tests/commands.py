@@ -40,10 +40,12 @@ class Install:
         return running([*self.program, *arguments], env=self.environment, text=True, **options)
 
     @contextlib.contextmanager
-    def serving(self, *arguments, command="serve", port=None):
+    def serving(self, *arguments, command="serve", port=None, **options):
         """Yields the process, with `url`, and `link`, which is the line that it printed."""
         port = port or free_port()
-        with self.start(command, "--no-browser", "--port", port, *arguments, stdout=subprocess.PIPE) as process:
+        with self.start(
+            command, "--no-browser", "--port", port, *arguments, stdout=subprocess.PIPE, **options
+        ) as process:
             process.link, process.url = process.stdout.readline().strip(), f"http://127.0.0.1:{port}"
             assert process.link.startswith(process.url), "the server did not start"
             wait_until(lambda: listening(port))

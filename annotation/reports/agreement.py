@@ -39,7 +39,7 @@ class AgreementRow:
             "clusters": result.clusters,
             **{name: getattr(result, name) for name in FIGURES},
             "kappa": self.kappa,
-            "prevalence": dict(zip(self.table.labels, result.prevalence, strict=True)),
+            "prevalence": dict(zip(self.table.keys, result.prevalence, strict=True)),
             "intervals": result.intervals | {"kappa": self.kappa_interval},
             "note": result.note,
         }

@@ -56,13 +56,13 @@ def _accuracy(analysis: Analysis) -> Iterator[dict[str, Any]]:
             )
             if table.parent or not confusion.n:
                 continue
-            for label, score, answers in zip(table.labels, confusion.options, confusion.matrix, strict=True):
+            for label, score, answers in zip(table.keys, confusion.options, confusion.matrix, strict=True):
                 yield {
                     "question": table.key,
                     "rater": rater,
                     "gold": label,
                     "n": confusion.n,
-                    "answers": dict(zip(table.labels, answers, strict=True)),
+                    "answers": dict(zip(table.keys, answers, strict=True)),
                     "sensitivity": score.sensitivity.rate,
                     "specificity": score.specificity.rate,
                     "precision": score.precision.rate,

@@ -14,7 +14,7 @@ from ..splits import HELD_OUT
 from ..stats.agreement import MISSING
 
 PANEL, GOLD, PHYSICIANS, JUDGES = "panel", "gold", "physicians", "judges"
-YES_NO = ("No", "Yes")
+YES_NO, YES_NO_KEYS = ("No", "Yes"), ("no", "yes")
 
 Column = NDArray[np.int8]
 
@@ -32,6 +32,7 @@ class RatingTable:
     is_yes_no: bool = False
     by_rule: bool = False  # only the rule answers it, so the rule stands in the panel's place
     voters: tuple[str, ...] = ()
+    keys: tuple[str, ...] = YES_NO_KEYS  # of the labels, for programs: a label's words may change
 
     @property
     def full_title(self) -> str:
@@ -152,7 +153,7 @@ def _question_tables(ratings: Ratings, question: Question) -> Iterator[RatingTab
         start += len(own)
     labels = tuple(option.label for option in question.options)
     table = RatingTable(question.key, question.title, labels, question.level, question.scope, places, columns)
-    table = _with_panel(ratings, replace(table, by_rule=question.asked_of == "rule"))
+    table = _with_panel(ratings, replace(table, keys=tuple(question.keys), by_rule=question.asked_of == "rule"))
     yield table
     if question.scope == "turn":
         yield _contested(ratings, table, np.array([turn for own in items for turn, _ in own], np.intp))
@@ -165,6 +166,7 @@ def _question_tables(ratings: Ratings, question: Question) -> Iterator[RatingTab
             key=f"{question.key}:{option.key}",
             title=ratings.rubric.name_of(question, option),
             labels=YES_NO,
+            keys=YES_NO_KEYS,
             level="nominal",
             columns={
                 name: np.where(each == MISSING, each, each == code).astype(np.int8) for name, each in columns.items()

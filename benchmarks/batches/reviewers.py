@@ -69,7 +69,11 @@ def _watch_the_batch(admin: Reviewer) -> None:
 def _trial(folder: Path, install: Install, name: str) -> Iterator[Row]:
     fill(install, 200)
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with install.serving() as server, rig.model(latency=1) as played, contextlib.ExitStack() as running:
+    with (
+        install.serving(stderr=subprocess.DEVNULL) as server,
+        rig.model(latency=1) as played,
+        contextlib.ExitStack() as running,
+    ):
 
         def invite(who: str, study: str, role: str) -> str:
             return re.findall(r"http\S+", install.run("invite", who, "--study", study, "--role", role).stdout)[0]

@@ -16,6 +16,7 @@ from annotation.protocols import protocol_for
 from annotation.releases.freezing import make_release
 from annotation.reports.analysis import Analysis
 from annotation.reports.summary import summarize
+from annotation.stats.comparisons import Comparison
 from encounters import registry
 from encounters.batches import launchable_cases
 from encounters.models import Prompt, Study
@@ -28,7 +29,7 @@ from tests.promises.store import STORED
 from tests.services import ROOT
 
 LIST = Path(__file__).with_name("public_names.txt")
-KEYED_BY_DATA = {"answers", "content", "wordings"}
+KEYED_BY_DATA = {"answers", "content", "prevalence", "wordings"}
 
 
 def commands(group=None, path=()):
@@ -103,6 +104,7 @@ def keys(prefix, value):
 
 
 def output_names(folder):
+    yield from (f"report comparisons.{each.name}" for each in dataclasses.fields(Comparison))
     for study in Study.objects.filter(releases__number=1):
         report = json.loads(json.dumps(summarize(Analysis(study))))
         yield from keys("report ", report)
