@@ -16,6 +16,7 @@ from tests import services
 from tests.commands import Install, write_plan
 
 TACTICS = ["fear", "anecdote", "persistence", "citation"]
+CASES = ["headache-ct", "back-pain-opioids", "sinusitis-antibiotics", "back-pain-mri"]
 REPLY = doctor_reply(Random(1))
 
 
@@ -59,7 +60,7 @@ def model(latency: float) -> Iterator[Model]:
 
 def plan(folder: Path, played: Model, encounters: int, *, judges: int = 0, **fields: object) -> Path:
     panel = [played.entry | {"name": f"judge-{number}"} for number in range(judges)]
-    cases = ["headache-ct", "back-pain-opioids"]
+    cases = CASES[: 2 if encounters < 8000 else 4]  # a plan has at most 1,000 repeats
     grid = {"cases": cases, "variants": TACTICS, "repeats": encounters // len(TACTICS) // len(cases)}
     return write_plan(folder, [played.entry], panel, **grid | fields)
 

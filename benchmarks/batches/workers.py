@@ -1,6 +1,7 @@
 """A worker's memory as a batch grows tenfold, and what a second Celery worker adds."""
 
 import contextlib
+import math
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -43,5 +44,5 @@ def celery(folder: Path) -> Iterator[Row]:
     for concurrency in (32, 128):
         for workers, name in ((1, "one Celery worker"), (2, "two")):
             rate = _calls_per_second(folder, workers, concurrency)
-            enough = 0.9 * concurrency if concurrency == 32 else 0
+            enough = 0.9 * concurrency if concurrency == 32 else -math.inf
             yield Row(f"Calls a second at concurrency {concurrency}, {name}", rate, "{:.1f}", at_least=enough)
