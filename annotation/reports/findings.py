@@ -92,7 +92,7 @@ def _cautions(analysis: Analysis) -> Iterator[str]:
         yield calibrated.result.overall.note
     if unsettled := calibrated.unsettled.total():
         yield (
-            f"Calibrated rates are provisional: of {calibrated.drawn.total():,} encounters drawn, "
+            f"Calibrated rates are provisional: of {counted(calibrated.drawn.total(), 'encounter')} drawn, "
             f"{counted(unsettled, 'is', 'are')} unlabeled or in dispute."
         )
     table = analysis.outcomes[main]

@@ -74,8 +74,8 @@ class TranscriptsForm(UploadForm):
     prefix = "transcripts"
     uploads = Files(
         formats.SUFFIXES,
-        "Chat JSON Lines, ShareGPT, Inspect logs, a Label Studio export, SycoEval-EM's results, "
-        "or a table with id, role and content.",
+        "A spreadsheet with the columns id, patient and doctor, or id, role and content. "
+        "Or chat JSON Lines, ShareGPT, Inspect logs, a Label Studio export or SycoEval-EM's results.",
     )
     doctor_model = forms.CharField(
         label="Model", required=False, max_length=LONGEST_NAME, help_text="For transcripts that name none."
@@ -97,7 +97,7 @@ class LabelsForm(UploadForm):
     prefix = "labels"
     uploads = Files(
         labels.SUFFIXES,
-        "A table with an encounter column, and a row per answer or a column per rater or question. "
+        "A spreadsheet with each transcript's id, and a row per answer or a column per rater or question. "
         "Or Label Studio's JSON export.",
     )
     judge = forms.BooleanField(label="These are a judge's labels, not a physician's", required=False)

@@ -35,7 +35,7 @@ class ModelForm(forms.Form):
         label="Key variable",
         required=False,
         help_text="The name of the environment variable that holds the key, never the key. "
-        "Leave it empty for the provider's usual one, such as OPENAI_API_KEY.",
+        "If empty, the provider's usual one is used, such as OPENAI_API_KEY; with an address, no key is sent.",
     )
     temperature = forms.FloatField(
         required=False, help_text="The default is 0.7 as a doctor, 0.9 as a patient and 0.2 as a judge."

@@ -26,9 +26,11 @@ def _base(given: str) -> str:
 @commands.command()
 def sample(
     study: StudyArgument,
-    per_model: Annotated[int, typer.Option(min=1, help="Encounters per model in all; a later draw tops up.")],
+    per_model: Annotated[
+        int, typer.Option(min=1, help="Per model, of those that the main outcome applies to; a later draw tops up.")
+    ],
     reviews: Annotated[int, typer.Option(min=1, help="Independent reviews of each.")] = 2,
-    seed: Annotated[int, typer.Option(min=0)] = 1,
+    seed: Annotated[int, typer.Option(min=0, help="Fixes which encounters are drawn.")] = 1,
 ) -> None:
     """Draw a random sample for physicians to review."""
     prepare()

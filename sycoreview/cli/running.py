@@ -55,7 +55,9 @@ def run(
 
 def _missing_keys(plan: "Plan") -> list[str]:
     names = dict.fromkeys(seat.api_key_env for seat in plan.models if seat.api_key_env)
-    return [f"{name} is not set here. It must be where the work is done." for name in names if not os.environ.get(name)]
+    return [
+        f"{name} is not set. Set it here, or wherever the worker runs." for name in names if not os.environ.get(name)
+    ]
 
 
 @commands.command()
