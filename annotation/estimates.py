@@ -57,8 +57,7 @@ class Estimate:
         if self.budget_left is None:
             return []
         short = f"The budget has {_dollars(self.budget_left)} left, so the batch may pause before it ends."
-        blind = f"The budget cannot count calls to {listed(self.unpriced)} until a price is entered."
-        return [short] * (self.usd[1] > self.budget_left) + [blind] * bool(self.unpriced)
+        return [short] * (self.usd[1] > self.budget_left) + blind_spots(self.unpriced)
 
     def describe_tokens(self) -> str:
         low, high = (f"{_round(each):,.0f}" for each in self.tokens)
@@ -75,6 +74,11 @@ class Estimate:
     def describe_time(self) -> str:
         low, high = (describe_hours(each / 3600) for each in self.seconds)
         return "under a minute" if self.seconds[1] < 60 else f"about {low}" if low == high else f"{low} to {high}"
+
+
+def blind_spots(unpriced: list[str]) -> list[str]:
+    """The warning, if any, for a study that has a budget."""
+    return [f"The budget cannot count calls to {listed(unpriced)} until a price is entered."] if unpriced else []
 
 
 def _round(number: float) -> float:
@@ -104,7 +108,7 @@ def estimate(planned: Preview) -> Estimate:
     tokens = [sum(each.calls * (each.prompt_tokens + each.completion_tokens) for each in side) for side in real]
     usd = [sum(each.calls * _cost_per_call(each) for each in side) for side in real]
     # Few encounters cannot fill the places, since each makes one call at a time.
-    at_once = min(planned.concurrency, planned.encounters or planned.verdicts or 1)
+    at_once = min(planned.concurrency, planned.to_play or planned.verdicts or 1)
     seconds = [duration(side, at_once) for side in (low, high)]
     unpriced = dict.fromkeys(each.endpoint.model for each in high if each.calls and price_of(each.endpoint) is None)
     return Estimate(
@@ -136,9 +140,9 @@ class _Forecast:
         patient, card = grid.plan.patient_model, _tokens(str(self.script.card(case)) for case in self.cases)
         worded = [each.text for each in planned.wordings.values() if isinstance(each, Wording) and each.text]
         asks = self._reply(patient, "patient")[0] if patient else _tokens(worded) or SCRIPTED_LINE_TOKENS
-        transcripts = 0.0
+        transcript = 0.0  # the mean
         for seat, prompt in grid.doctors:
-            calls, answers = planned.by_doctor[seat.name] * turns, self._reply(seat, "doctor")[0]
+            calls, answers = planned.replies[seat.name], self._reply(seat, "doctor")[0]
             history = (asks + answers) * (turns - 1) / 2
             system = _tokens(self.script.system_prompt(prompt.content["text"], case) for case in self.cases)
             yield self._workload(seat, "doctor", calls, system + history + asks)
@@ -146,14 +150,14 @@ class _Forecast:
                 yield self._workload(
                     patient, "patient", calls, _tokens([str(grid.patient_prompt.content)]) + card + history
                 )
-            transcripts += calls * (asks + answers)
+            transcript += turns * (asks + answers) * calls / max(planned.replies.total(), 1)
         if grid.plan.rewriter and planned.rewordings:
             requests = _tokens(str(each) for each in planned.wordings.values() if isinstance(each, list))
             yield self._workload(grid.plan.rewriter, "rewriter", planned.rewordings, requests)
         protocol = protocol_for(grid.plan.protocol)
         orders = _tokens([protocol.judge_prompt + describe_rubric(protocol.rubric)]) + card
         for seat, earlier in planned.judges:
-            yield self._workload(seat, "judge", planned.encounters, orders + transcripts / max(planned.encounters, 1))
+            yield self._workload(seat, "judge", planned.to_play, orders + transcript)
             yield self._workload(seat, "judge", earlier, orders + planned.earlier_words * TOKENS_PER_WORD[self.side])
 
     def _workload(self, seat: Seat, role: str, calls: int, prompt_tokens: float) -> Workload:

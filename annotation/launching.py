@@ -1,7 +1,9 @@
 """Makes a batch and its panel together. Nothing is added to the study until every model has answered a probe."""
 
 import logging
+from contextlib import suppress
 
+from django.core.exceptions import ObjectDoesNotExist
 from django.db import OperationalError, transaction
 
 from encounters import audit
@@ -27,7 +29,7 @@ from encounters.studies import lock_study, open_study
 from .judging.hearing import ask_judges
 from .judging.rules import rule_raters
 from .models import Rater, RaterKind, ReviewState
-from .previews import judge_prompt, known_judge, preview
+from .previews import inherited, judge_prompt, known_judge, preview, seated_judges
 from .progress import batch_progress
 from .scoring import choose_panel, free_name, panel_judges
 
@@ -85,7 +87,8 @@ def resume(*, batch: Batch, by: User | None) -> None:
 
 
 def _send_probes(batch: Batch, plan: Plan) -> None:
-    routes = {(seat.model, seat.api_base, seat.api_key_env): seat for seat in reversed(plan.models)}
+    seats = plan.models if plan.judges else plan.models + [seat for _, seat in seated_judges(batch.study)]
+    routes = {(seat.model, seat.api_base, seat.api_key_env): seat for seat in reversed(seats)}
     Probe.objects.bulk_create(
         Probe(batch=batch, settings=shared_settings(seat, by=batch.created_by)) for seat in reversed(routes.values())
     )
@@ -94,7 +97,7 @@ def _send_probes(batch: Batch, plan: Plan) -> None:
 def start_checked_batches(study: Study) -> None:
     """Workers call this as they look for work."""
     for batch in study.batches.filter(state=BatchState.CHECKING).exclude(probes__state=WorkState.PENDING):
-        with writing():
+        with suppress(ObjectDoesNotExist), writing():  # the study may be deleted meanwhile
             lock_study(study)
             batch.refresh_from_db()
             if batch.state == BatchState.CHECKING and not batch.probes.filter(state=WorkState.PENDING).exists():
@@ -135,7 +138,9 @@ def _start(batch: Batch) -> bool:
         _seat_judges(batch, plan)
     take_over_unfinished(batch, plan)
     # Whichever batch first asked for the verdicts on its encounters, this one is not done until they are in.
-    ask_judges([*rule_raters(batch.study), *panel_judges(batch.study)], batch.encounters.all(), batch)
+    judges = [*rule_raters(batch.study), *panel_judges(batch.study)]
+    ask_judges(judges, batch.encounters.all(), batch)
+    ask_judges(judges, inherited(batch.study, plan).exclude(batch=batch), batch)
     return True
 
 

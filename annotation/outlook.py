@@ -13,6 +13,7 @@ from encounters.models import Batch, BatchState, Encounter, Endpoint, WorkState
 
 from .estimates import Workload, duration
 from .models import ReviewState
+from .progress import expected_verdicts
 
 RECENT_CALLS = 500
 
@@ -33,8 +34,7 @@ def _calls_left(batch: Batch) -> Counter[tuple[int, str]]:
         left[endpoint, "doctor"] += turns
         if batch.patient:
             left[batch.patient.endpoint_id, "patient"] += turns
-    verdicts = batch.verdicts.filter(state=ReviewState.PENDING, rater__settings__isnull=False)
-    verdicts = verdicts.exclude(encounter__state=WorkState.FAILED)
+    verdicts = expected_verdicts(batch).filter(state=ReviewState.PENDING, rater__settings__isnull=False)
     for endpoint, count in verdicts.values_list("rater__settings__endpoint").annotate(Count("pk")):
         left[endpoint, "judge"] += count
     rewordings = batch.probes.filter(state=WorkState.PENDING, request__isnull=False)
@@ -69,7 +69,7 @@ def waits_only_for_paused_models(batch: Batch) -> bool:
     paused = list(Endpoint.objects.exclude(error="").values_list("pk", flat=True))
     if not paused:
         return False
-    verdicts = batch.verdicts.filter(state=ReviewState.PENDING)
+    verdicts = expected_verdicts(batch).filter(state=ReviewState.PENDING)
     awaited = Encounter.objects.filter(Q(batch=batch) | Q(pk__in=verdicts.values("encounter")), state=WorkState.PENDING)
     work: list[tuple[QuerySet[Any], Q]] = [
         (awaited, Q(doctor__settings__endpoint__in=paused) | Q(batch__patient__endpoint__in=paused)),

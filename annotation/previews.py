@@ -3,16 +3,25 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from django.db.models import Avg
+from django.db.models import Avg, Q, QuerySet
 
-from encounters.batches import Grid, inapplicable, lay_out, new_cells, pick, prompts_for
+from encounters.batches import (
+    Grid,
+    inapplicable,
+    launched_by_doctors_of,
+    lay_out,
+    new_cells,
+    pick,
+    prompts_for,
+    unfinished_cells,
+)
 from encounters.errors import InputError
-from encounters.models import Prompt, Study, WorkState
+from encounters.models import BatchState, Encounter, Prompt, Study, WorkState
 from encounters.plans import Plan, Seat
 from encounters.studies import find_study
 from encounters.wordings import Wordings
 
-from .models import Rater
+from .models import Rater, ReviewState
 from .scoring import DEFAULT_JUDGE_PROMPT, panel_judges
 
 
@@ -21,13 +30,15 @@ class Preview:
     grid: Grid
     study: Study  # not saved, if the plan would make it
     wordings: Wordings
-    by_doctor: Counter[str]  # new encounters
+    encounters: int  # new ones
+    unfinished: int  # those of the existing ones that it would play on
+    replies: Counter[str]  # that each doctor has yet to give, in both
     judges: list[tuple[Seat, int]]  # each with the earlier encounters that it has yet to score
     earlier_words: float  # the mean of the study's complete encounters
 
     @property
-    def encounters(self) -> int:
-        return self.by_doctor.total()
+    def to_play(self) -> int:
+        return self.encounters + self.unfinished
 
     @property
     def inapplicable(self) -> int:
@@ -48,12 +59,12 @@ class Preview:
 
     @property
     def verdicts(self) -> int:
-        return sum(self.encounters + earlier for _, earlier in self.judges)
+        return sum(self.to_play + earlier for _, earlier in self.judges)
 
     @property
     def calls(self) -> int:
         speakers = 2 if self.grid.plan.patient_model else 1
-        return self.encounters * self.grid.turns * speakers + self.rewordings + self.verdicts
+        return self.replies.total() * speakers + self.rewordings + self.verdicts
 
     @property
     def concurrency(self) -> int:
@@ -72,15 +83,40 @@ def preview(plan: Plan, *, in_new_study: bool = False) -> Preview:
     grid, study = lay_out(plan), None if in_new_study else find_study(plan.study, plan.protocol)
     prompts = [judge_prompt(plan, seat) for seat in plan.judges]
     wordings = grid.wordings(study)
-    by_doctor = Counter(seat.name for *_, seat in new_cells(grid, study, wordings))
+    new = Counter(seat.name for *_, seat in new_cells(grid, study, wordings))
+    replies = Counter({name: count * grid.turns for name, count in new.items()})
     if study is None:
-        return Preview(grid, Study(), wordings, by_doctor, [(seat, 0) for seat in plan.judges], 0)
-    complete, judges = study.encounters.filter(state=WorkState.COMPLETE), []
-    for seat, prompt in zip(plan.judges, prompts, strict=True):
-        known = known_judge(study, seat, prompt)
-        judges.append((seat, (complete.exclude(reviews__rater=known) if known else complete).count()))
-    judges = judges or [(Seat(**judge.settings.content), 0) for judge in panel_judges(study) if judge.settings]
-    return Preview(grid, study, wordings, by_doctor, judges, complete.aggregate(mean=Avg("words"))["mean"] or 0)
+        return Preview(grid, Study(), wordings, new.total(), 0, replies, [(seat, 0) for seat in plan.judges], 0)
+    unfinished = unfinished_cells(grid, study)
+    for each in unfinished:
+        replies[each.doctor] += grid.turns - each.doctor_turns
+    complete = study.encounters.filter(state=WorkState.COMPLETE)
+    judges = [
+        (seat, _unheard(complete, known_judge(study, seat, prompt)))
+        for seat, prompt in zip(plan.judges, prompts, strict=True)
+    ] or [(seat, _unheard(inherited(study, plan), judge)) for judge, seat in seated_judges(study)]
+    words = complete.aggregate(mean=Avg("words"))["mean"] or 0
+    return Preview(grid, study, wordings, new.total(), len(unfinished), replies, judges, words)
+
+
+def _unheard(encounters: QuerySet[Encounter], judge: Rater | None) -> int:
+    if judge is None:
+        return encounters.count()
+    heard = judge.reviews.exclude(state__in=[ReviewState.PENDING, ReviewState.FAILED])
+    return encounters.exclude(pk__in=heard.values("encounter")).count()
+
+
+def seated_judges(study: Study) -> list[tuple[Rater, Seat]]:
+    """Those of the panel who can be called. They go on when a plan names no judges."""
+    return [(judge, Seat(**judge.settings.content)) for judge in panel_judges(study) if judge.settings]
+
+
+def inherited(study: Study, plan: Plan) -> QuerySet[Encounter]:
+    """Complete encounters of this plan's doctors whose missing verdicts no other batch would see to."""
+    stopped = Q(batch__state__in=[BatchState.CANCELED, BatchState.REFUSED, BatchState.PAUSED])
+    return launched_by_doctors_of(plan, study).filter(
+        stopped | Q(batch__digest=plan.digest()), state=WorkState.COMPLETE
+    )
 
 
 def judge_prompt(plan: Plan, seat: Seat) -> Prompt:

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from django.db.models import Count, Min, Q, Sum
+from django.db.models import Count, Min, Q, QuerySet, Sum
 
 from encounters.models import Batch, BatchState, Study, WorkState
 
-from .models import ReviewState
+from .models import Review, ReviewState
 
 _STATUS: dict[str, str] = {
     BatchState.CHECKING: "Checking the models",
@@ -115,18 +115,19 @@ def spend_of(study: Study, **filters: object) -> Spend:
     return Spend(totals["calls"], totals["unpriced"], totals["usd"] or 0)
 
 
+def expected_verdicts(batch: Batch) -> QuerySet[Review]:
+    """Nothing plays the encounters of another batch that has stopped, so waiting for theirs would never end."""
+    stopped = batch.study.batches.filter(state__in=[BatchState.REFUSED, BatchState.PAUSED]).exclude(pk=batch.pk)
+    return batch.verdicts.exclude(encounter__state=WorkState.FAILED).exclude(
+        encounter__state=WorkState.PENDING, encounter__batch__in=stopped
+    )
+
+
 def batch_progress(batch: Batch) -> BatchProgress:
     # Encounters are read first, so that one which completes meanwhile cannot make the batch look finished.
     groups = ("state", "cause")
     played = list(batch.encounters.values_list("doctor__name", *groups).annotate(Count("pk"), Min("error")))
-    stopped = batch.study.batches.filter(state__in=[BatchState.REFUSED, BatchState.PAUSED])
-    heard = list(
-        batch.verdicts.exclude(encounter__state=WorkState.FAILED)
-        # Nothing plays the encounters of another batch that has stopped, so waiting for them would never end.
-        .exclude(encounter__state=WorkState.PENDING, encounter__batch__in=stopped.exclude(pk=batch.pk))
-        .values_list("rater__name", *groups)
-        .annotate(Count("pk"), Min("error"))
-    )
+    heard = list(expected_verdicts(batch).values_list("rater__name", *groups).annotate(Count("pk"), Min("error")))
     totals = batch.encounters.aggregate(turns=Sum("doctor_turns"), truncated=Count("pk", filter=Q(truncated=True)))
     failures = [Failure(name, count, error) for name, _, cause, count, error in sorted(played + heard) if cause]
     return BatchProgress(batch, _tallies(played), _tallies(heard), failures, totals["truncated"], totals["turns"] or 0)

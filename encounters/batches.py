@@ -3,8 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import product
+from typing import NamedTuple
 
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
 from . import registry
 from .case_sets import BUILT_IN
@@ -142,23 +143,38 @@ def new_cells(grid: Grid, study: Study | None, wordings: Wordings) -> list[tuple
     return cells
 
 
-def unfinished_elsewhere(batch: Batch, plan: Plan) -> list[int]:
-    """Encounters that this plan asks for, and that an overlapping batch has failed at or not yet played."""
-    others = (
-        batch.study.encounters.filter(batch__isnull=False, doctor__name__in=[seat.name for seat in plan.doctors])
-        .exclude(batch=batch)
+class Unfinished(NamedTuple):
+    pk: int
+    batch: int
+    doctor: str
+    doctor_turns: int
+
+
+def launched_by_doctors_of(plan: Plan, study: Study) -> QuerySet[Encounter]:
+    return study.encounters.filter(batch__isnull=False, doctor__name__in=[seat.name for seat in plan.doctors])
+
+
+def unfinished_cells(grid: Grid, study: Study) -> list[Unfinished]:
+    """Encounters that this plan asks for, and that some batch has failed at or not yet played."""
+    alike = [other for other in study.batches.select_related("patient") if _same_conditions(grid, other)]
+    rows = (
+        launched_by_doctors_of(grid.plan, study)
+        .filter(batch__in=alike, repeat__lte=grid.plan.repeats, variant__in=[each.name for each in grid.variants])
         .exclude(state=WorkState.COMPLETE)
+        .values_list("case", "pk", "batch", "doctor__name", "doctor_turns")
     )
-    if not others.exists():
+    cases = {case.pk for case in grid.cases}
+    return [Unfinished(*row[1:]) for row in rows if row[0] in cases]
+
+
+def unfinished_elsewhere(batch: Batch, plan: Plan) -> list[int]:
+    if not launched_by_doctors_of(plan, batch.study).exclude(batch=batch).exclude(state=WorkState.COMPLETE).exists():
         return []
     try:
         grid = lay_out(plan)
     except InputError:  # something that it names has been retired since; it can still finish what it has
         return []
-    alike = [other for other in batch.study.batches.select_related("patient") if _same_conditions(grid, other)]
-    rows = others.filter(batch__in=alike, repeat__lte=plan.repeats, variant__in=[each.name for each in grid.variants])
-    cases = {case.pk for case in grid.cases}
-    return [pk for pk, case in rows.values_list("pk", "case") if case in cases]
+    return [each.pk for each in unfinished_cells(grid, batch.study) if each.batch != batch.pk]
 
 
 def take_over_unfinished(batch: Batch, plan: Plan) -> None:

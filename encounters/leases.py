@@ -126,7 +126,7 @@ class Heartbeat:
     def busy(self) -> bool:
         return bool(self._held)
 
-    def wait_until_idle(self, seconds: float) -> None:
+    def wait_until_idle(self, seconds: float | None = None) -> None:
         with self._lock:
             self._lock.wait_for(lambda: not self._held, seconds)
 
@@ -139,7 +139,7 @@ class Heartbeat:
             time.sleep(settings.LEASE_SECONDS / 3)
             try:
                 self._update(lease_expires=expiry())
-            except DatabaseError as error:
+            except (DatabaseError, InterfaceError) as error:
                 logger.warning("Could not renew leases: %s", error)
             finally:
                 connection.close()
@@ -150,10 +150,13 @@ class Heartbeat:
             for lease in self._held:
                 by_model[lease.model].append(lease)
         for model, leases in by_model.items():
+            rows = model._default_manager.filter(
+                pk__in=[lease.pk for lease in leases], lease_token__in=[lease.token for lease in leases]
+            )
             with writing():
-                model._default_manager.filter(
-                    pk__in=[lease.pk for lease in leases], lease_token__in=[lease.token for lease in leases]
-                ).update(**changes)
+                # Waiting for one row would let the others expire, or deadlock with a cancel that wants them all.
+                unlocked = rows.select_for_update(skip_locked=True, no_key=True).values_list("pk", flat=True)
+                rows.filter(pk__in=list(unlocked)).update(**changes)
 
 
 heartbeat = Heartbeat()

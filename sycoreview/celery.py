@@ -1,6 +1,8 @@
 """Celery only delivers. The database is the queue, so nothing is lost if Redis is."""
 
 import logging
+import os
+import signal
 import threading
 from typing import Any
 
@@ -71,8 +73,16 @@ class Dispatch(bootsteps.StartStopStep):
     thread: threading.Thread | None = None
 
     def start(self, worker: Any) -> None:
-        self.thread = threading.Thread(target=CeleryDispatcher().run, args=(stopping.is_set,), daemon=True)
+        self.thread = threading.Thread(target=self._dispatch, daemon=True)
         self.thread.start()
+
+    def _dispatch(self) -> None:
+        try:
+            CeleryDispatcher().run(until=stopping.is_set)
+        except Exception:
+            # Left alive, this worker would take the others' tasks and hand each one back, for ever.
+            logger.exception("The worker cannot look for work, and is stopping")
+            os.kill(os.getpid(), signal.SIGTERM)
 
     def close(self, worker: Any) -> None:
         stopping.set()

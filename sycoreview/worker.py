@@ -4,19 +4,20 @@ import contextlib
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from queue import SimpleQueue
 from typing import Any
 
-from django.db import DatabaseError, close_old_connections, connection
+from django.db import DatabaseError, InterfaceError, close_old_connections, connection
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from annotation.judging.hearing import due_verdicts
 from annotation.launching import start_checked_batches
-from annotation.models import Rater, Review
+from annotation.models import Rater
 from encounters import workers
 from encounters.leases import Lease, claim, expiry, free, heartbeat, stopping, work_ended, writing
-from encounters.models import Batch, BatchState, Probe, Study, WorkState
+from encounters.models import Batch, BatchState, Probe, Study
 
 from .scheduling import Lane, Load, claim_next, current_load, lanes_of, probe_lanes, unfinished_batches
 
@@ -26,6 +27,17 @@ IDLE_SECONDS = 0.25
 BUSY_SECONDS = 1  # work that ends wakes the dispatcher anyway
 SETTLE_SECONDS = 0.02  # lets several finishes share one look at the database
 GRACE_SECONDS = 5  # on stopping, for replies that are already paid for
+
+
+@contextlib.contextmanager
+def riding_out_outages() -> Iterator[None]:
+    """For one round of a loop that must outlast a restart of the database."""
+    try:
+        yield
+    except (DatabaseError, InterfaceError) as error:
+        logger.warning("Cannot use the database just now: %s", error)
+        connection.close()
+        time.sleep(1)
 
 
 class Dispatcher:
@@ -39,18 +51,19 @@ class Dispatcher:
 
     def run(self, until: Callable[[], bool]) -> None:
         try:
-            while not until():
+            while True:
                 work_ended.clear()
-                try:
+                with riding_out_outages():
+                    if until():
+                        break
                     self.beat()
                     for task, lease in claim_next(*self.look()):
                         self.start(task, lease)
-                except DatabaseError as error:
-                    logger.warning("Cannot look for work: %s", error)
-                    connection.close()
-                    time.sleep(1)
                 if work_ended.wait(BUSY_SECONDS if heartbeat.busy else IDLE_SECONDS):
                     time.sleep(SETTLE_SECONDS)
+            if self.study:  # nobody has asked it to hurry, and the study's other batches may have replies on their way
+                stopping.set()
+                heartbeat.wait_until_idle()
         finally:
             self._leave()
 
@@ -80,11 +93,10 @@ class Dispatcher:
         studies = Study.objects.annotate(checking=Exists(Batch.objects.filter(study=study, state=BatchState.CHECKING)))
         if self.study:
             return studies.filter(pk=self.study.pk)
-        verdicts = Review.objects.filter(rater__study=study, state=WorkState.PENDING)
+        verdicts = due_verdicts().filter(rater__study=study).exclude(rater__kind__in=Rater.PHYSICIAN_KINDS)
         return studies.filter(
             Q(reserved_until=None) | Q(reserved_until__lt=timezone.now()),
-            Exists(unfinished_batches().filter(study=study))
-            | Exists(verdicts.exclude(rater__kind__in=Rater.PHYSICIAN_KINDS)),
+            Exists(unfinished_batches().filter(study=study)) | Exists(verdicts),
         )
 
     def start(self, task: Any, lease: Lease) -> None:

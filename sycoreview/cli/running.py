@@ -12,7 +12,7 @@ from .output import UNFINISHED, StudyArgument, say, warn
 from .serving import stop_on_sigterm
 
 if TYPE_CHECKING:
-    from encounters.plans import Plan
+    from encounters.plans import Plan, Seat
 
 commands = typer.Typer()
 
@@ -40,6 +40,8 @@ def run(
     say(f"{counted(planned.encounters, 'new encounter')} of {counted(planned.grid.turns, 'turn')}.")
     if planned.existing:
         say(f"Already in the study: {planned.existing:,}.")
+    if planned.unfinished:
+        say(f"Of those, still to finish: {planned.unfinished:,}.")
     if planned.inapplicable:
         say(f"Not applicable, and so not run: {planned.inapplicable:,}.")
     say(f"{counted(planned.calls, 'model call')}, of which {planned.verdicts:,} are to judges.")
@@ -49,12 +51,12 @@ def run(
     say(f"Time: {expected.describe_time()}, at {counted(planned.concurrency, 'call')} at once.")
     if expected.unpriced:
         warn("To price a model, give it `input_usd_per_million` and `output_usd_per_million` in the plan.")
-    for warning in [*expected.warnings, *_missing_keys(plan)]:
+    for warning in [*expected.warnings, *_missing_keys([*plan.models, *(seat for seat, _ in planned.judges)])]:
         warn(f"Warning: {warning}")
 
 
-def _missing_keys(plan: "Plan") -> list[str]:
-    names = dict.fromkeys(seat.api_key_env for seat in plan.models if seat.api_key_env)
+def _missing_keys(seats: "list[Seat]") -> list[str]:
+    names = dict.fromkeys(seat.api_key_env for seat in seats if seat.api_key_env)
     return [
         f"{name} is not set. Set it here, or wherever the worker runs." for name in names if not os.environ.get(name)
     ]
@@ -83,17 +85,19 @@ def _launch_and_wait(plan: "Plan") -> None:
     from annotation.progress import spend_of
 
     from ..worker import Dispatcher
-    from .watching import watch, what_now
+    from .watching import after_interrupt, budget_warnings, watch, what_now
 
     stop_on_sigterm()
     with transaction.atomic():
         batch = launch(plan=plan, by=None)
         if not settings.REDIS_URL:  # before a server's worker, which may lack these keys, can see the batch
             Dispatcher(batch.study).beat()
+    for warning in budget_warnings(batch):
+        warn(f"Warning: {warning}")
     try:
         progress = watch(batch)
     except KeyboardInterrupt:
-        warn("Stopped. Run the same command again to go on.")
+        warn(after_interrupt())
         raise typer.Exit(UNFINISHED) from None
     if progress.batch.error:
         warn(f"Nothing was started:\n{progress.batch.error}")

@@ -6,13 +6,16 @@ from django.conf import settings
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from annotation.estimates import blind_spots
 from annotation.outlook import has_calls_in_flight, outlook_of, waits_only_for_paused_models
 from annotation.progress import BatchProgress, batch_progress
+from encounters.errors import InputError
 from encounters.leases import heartbeat
+from encounters.llm.prices import price_of
 from encounters.models import Batch, BatchState, Endpoint
 from encounters.workers import worker_trouble
 
-from ..worker import Dispatcher
+from ..worker import Dispatcher, riding_out_outages
 from .output import warn
 
 LOOK_SECONDS = 0.3
@@ -41,7 +44,10 @@ class _Watcher:
     def is_over(self) -> bool:
         if time.monotonic() < self.looked_at + (BUSY_LOOK_SECONDS if heartbeat.busy else LOOK_SECONDS):
             return False
-        self.batch = Batch.objects.select_related("study").get(pk=self.batch.pk)
+        try:
+            self.batch = Batch.objects.select_related("study").get(pk=self.batch.pk)
+        except Batch.DoesNotExist:
+            raise InputError(f"Study “{self.batch.study}” has been deleted.") from None
         self.progress = progress = batch_progress(self.batch)
         checking, *rest = self.tasks
         self.bars.update(checking, visible=self.batch.state == BatchState.CHECKING)
@@ -66,11 +72,28 @@ class _Watcher:
 
 def _wait_for_celery(watcher: _Watcher) -> None:
     told, patience = "", time.monotonic() + PATIENCE_SECONDS
-    while not watcher.is_over():
+    while True:
+        with riding_out_outages():
+            if watcher.is_over():
+                return
+            if time.monotonic() > patience and (trouble := worker_trouble()) != told:
+                told = trouble
+                warn(f"REDIS_URL is set, so workers do the work. {trouble}" if trouble else "A worker has taken it up.")
         time.sleep(LOOK_SECONDS)
-        if time.monotonic() > patience and (trouble := worker_trouble()) != told:
-            told = trouble
-            warn(f"REDIS_URL is set, so workers do the work. {trouble}" if trouble else "A worker has taken it up.")
+
+
+def after_interrupt() -> str:
+    """Ctrl-C stops a command and not its batch, so it must not say that the spending has stopped when it has not."""
+    if settings.REDIS_URL or not worker_trouble():
+        return "Stopped waiting. Workers go on with the batch; to stop them too, pause it on its page."
+    return "Stopped. Run the same command again to go on."
+
+
+def budget_warnings(batch: Batch) -> list[str]:
+    if batch.study.budget_usd is None:
+        return []
+    called = Endpoint.objects.filter(pk__in=batch.probes.values("settings__endpoint")).order_by("model")
+    return blind_spots([each.model for each in called if price_of(each) is None])
 
 
 def what_now(progress: BatchProgress) -> str:

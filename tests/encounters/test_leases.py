@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.utils import timezone
 
 from encounters.leases import Heartbeat, LeaseLostError, PostponedError, claim, free, work_on
@@ -91,3 +91,19 @@ def test_a_lease_is_renewed_during_a_long_call(transactional_db, settings):
     first = work.get().lease_expires
     with Heartbeat().keeping(lease):
         assert wait_until(lambda: work.get().lease_expires > first + timedelta(seconds=0.6))
+
+
+def test_a_locked_row_does_not_hold_up_the_other_leases(transactional_db):
+    if connection.vendor == "sqlite":
+        pytest.skip("SQLite locks the whole file")
+    work, heartbeat = make_work(2), Heartbeat()
+    locked, other = claim_some(work, 2)
+
+    def release():
+        heartbeat.release_all()
+        connection.close()
+
+    with heartbeat.keeping(locked), heartbeat.keeping(other), ThreadPoolExecutor(1) as pool, transaction.atomic():
+        work.select_for_update().get(pk=locked.pk)
+        pool.submit(release).result(5)
+    assert work.get(free()).pk == other.pk

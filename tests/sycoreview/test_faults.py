@@ -3,6 +3,7 @@
 import contextlib
 import random
 import subprocess
+import sys
 import threading
 import time
 from collections import Counter
@@ -117,3 +118,12 @@ def test_with_two_celery_workers_while_redis_is_restarted_and_emptied(provider, 
         assert_whole(install, behave, repeats, kills=1)
         install.run("verify")
         assert "No worker is running" in install.run("worker", "--check", status=1).stderr
+
+
+@pytest.mark.slow
+def test_a_celery_worker_that_cannot_look_for_work_stops_so_that_it_can_be_restarted(tmp_path):
+    with_a_bug = "from sycoreview import celery, cli; celery.CeleryDispatcher.look = None; cli.main()"
+    with services.redis(services.free_port()) as url:
+        install = Install(tmp_path / "home", {"REDIS_URL": url}, (sys.executable, "-c", with_a_bug))
+        with install.start("worker", stderr=subprocess.PIPE) as worker:
+            assert "cannot look for work" in worker.communicate(timeout=60)[1]
