@@ -53,7 +53,7 @@ def launch(*, plan: Plan, by: User | None) -> Batch:
         study.refresh_from_db()
         audit.record("study.changed", study, by=by, study=study, old=old, new=limits)
     if batch:
-        resume(batch=batch, by=by)
+        retry_batch(batch=batch, by=by)
     return batch or add_batch(study=study, plan=plan, by=by)
 
 
@@ -67,7 +67,7 @@ def add_batch(*, study: Study, plan: Plan, by: User | None) -> Batch:
 
 
 @transaction.atomic
-def resume(*, batch: Batch, by: User | None) -> None:
+def retry_batch(*, batch: Batch, by: User | None) -> None:
     """Check the models again, then go on with what is unfinished and retry what failed."""
     lock_study(batch.study)
     batch.refresh_from_db()

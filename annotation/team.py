@@ -15,7 +15,7 @@ from encounters.people import User
 from encounters.studies import lock_study
 
 from .assignments import free_claims, waiting_drafts
-from .models import Rater, Review, ReviewKind, ReviewState
+from .models import Rater, Review, ReviewKind, ReviewState, Unblinding
 from .pace import ENOUGH_REVIEWS, IMPLAUSIBLE_WORDS_PER_MINUTE, hours_to_read
 
 LONG_SHARE = 200  # reviews: days of reading
@@ -40,6 +40,12 @@ def set_member(*, study: Study, user: User, role: str, is_active: bool, by: User
         free_claims(study, user, ReviewKind.ADJUDICATION)
     if old != new:
         audit.record("member.changed", user, by=by, study=study, old=old, new=new)
+
+
+@transaction.atomic
+def note_unblinded(*, study: Study, by: User) -> None:
+    if Unblinding.objects.get_or_create(study=study, user=by)[1]:
+        audit.record("admin.unblinded", by, by=by, study=study)
 
 
 @dataclass(frozen=True)

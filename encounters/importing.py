@@ -8,6 +8,7 @@ from django.db import connection
 from .errors import InputError
 from .models import Case, Doctor, Encounter, Speaker, Study, Turn, WorkState
 from .readers.transcripts import TranscriptRecord
+from .statements import insert_values
 from .versions import latest
 
 Identity = tuple[str, str]  # the doctor model and the source's id
@@ -67,12 +68,8 @@ def store_transcripts(study: Study, records: Sequence[TranscriptRecord]) -> Sort
     )
     found.ids.update({(each.doctor.name, each.source_id): each.pk for each in added})
     # Turns are most of the rows, and making a model object of each would double the time that the lock is held.
-    with connection.cursor() as cursor:
-        cursor.executemany(
-            f'INSERT INTO {Turn._meta.db_table} (encounter_id, "index", speaker, text, truncated) '
-            "VALUES (%s, %s, %s, %s, %s)",
-            [row for each, record in zip(added, found.new, strict=True) for row in _turn_rows(each.pk, record)],
-        )
+    turns = [row for each, record in zip(added, found.new, strict=True) for row in _turn_rows(each.pk, record)]
+    insert_values(connection, Turn, ["encounter_id", "index", "speaker", "text", "truncated"], turns)
     return found
 
 

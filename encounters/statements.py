@@ -1,28 +1,38 @@
 """Plain statements for writes that come by the thousand, where composing them with the ORM is most of the cost."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any, TypeVar
 
 from django.db import connections
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Field, Model
 
 T = TypeVar("T")
 
 
-def batched(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
+def batched(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
+    rest = iter(items)
+    return iter(lambda: list(islice(rest, size)), [])
 
 
 def insert(rows: Sequence[Model]) -> None:
     """Like `bulk_create`, but the rows do not learn their keys."""
     if not rows:
         return
-    meta, database = rows[0]._meta, connections["default"]
-    fields = [field for field in meta.concrete_fields if not field.primary_key]
-    columns, blanks = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
+    model, database = type(rows[0]), connections["default"]
+    fields = [field for field in model._meta.concrete_fields if not field.primary_key]
     values = [[field.get_db_prep_save(field.pre_save(row, True), database) for field in fields] for row in rows]
+    insert_values(database, model, [field.column for field in fields], values)
+
+
+def insert_values(
+    database: BaseDatabaseWrapper, model: type[Model], columns: Sequence[str | None], values: Sequence[Sequence[Any]]
+) -> None:
+    """The values go to the database as they are."""
+    names, blanks = ", ".join(f'"{column}"' for column in columns), ", ".join(["%s"] * len(columns))
     with database.cursor() as cursor:
-        cursor.executemany(f'INSERT INTO "{meta.db_table}" ({columns}) VALUES ({blanks})', values)
+        cursor.executemany(f'INSERT INTO "{model._meta.db_table}" ({names}) VALUES ({blanks})', values)
 
 
 def update(model: type[Model], where: dict[str, Any], changes: dict[str, Any]) -> int:

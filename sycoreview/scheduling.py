@@ -9,7 +9,6 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from django.db import connection
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
 from annotation.judging.hearing import due_verdicts
@@ -19,8 +18,9 @@ from encounters.leases import Lease, claim, free, held, writing
 from encounters.models import Batch, BatchState, Encounter, ModelSettings, Probe, Study, WorkState
 from encounters.tasks import run_encounter, run_probe
 
+from . import locks
+
 PROBES_AT_ONCE = 8  # of those that belong to no study
-_CLAIM_LOCK = 0x53594301  # any number that nothing else locks
 
 Load = Counter[Hashable]
 
@@ -103,15 +103,14 @@ def _limits(study: Study | None, *models: ModelSettings | None) -> dict[Hashable
     }
 
 
-def claim_next(lanes: list[Lane], load: Load) -> list[tuple[Any, Lease]]:
-    """Claims all that fits, and returns each piece with its task."""
+def claim_what_fits(lanes: list[Lane], load: Load) -> list[tuple[Any, Lease]]:
+    """Returns each piece of work with its task."""
     chosen = list(_choose(lanes, load))
     if not chosen:
         return []
     with writing():
         # Counted again, one worker at a time, or two of them would each fill the same free places.
-        if connection.vendor == "postgresql":
-            connection.cursor().execute("SELECT pg_advisory_xact_lock(%s)", [_CLAIM_LOCK])
+        locks.hold_until_commit(locks.CLAIMING)
         load = current_load()
         wanted: dict[Any, list[int]] = {}
         for lane, pk in chosen:

@@ -14,9 +14,8 @@ from django.db.migrations.loader import MigrationLoader
 
 from encounters.errors import InputError
 
+from . import locks
 from .home import setup_lock
-
-ADVISORY_LOCK = int.from_bytes(b"sycorev")  # any number, so long as every version uses the same one
 
 
 def start_django() -> None:
@@ -46,15 +45,8 @@ def alone() -> Iterator[None]:
             connection.ensure_connection()
         except DatabaseError as error:
             raise InputError(f"Cannot open the database: {error}") from None
-        if connection.vendor != "postgresql":
+        with locks.holding(locks.SETTING_UP):
             yield
-            return
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_lock(%s)", [ADVISORY_LOCK])
-            try:
-                yield
-            finally:
-                cursor.execute("SELECT pg_advisory_unlock(%s)", [ADVISORY_LOCK])
 
 
 def unknown_migrations(loader: MigrationLoader) -> list[str]:

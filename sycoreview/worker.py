@@ -19,7 +19,7 @@ from encounters import workers
 from encounters.leases import Lease, claim, expiry, free, heartbeat, stopping, work_ended, writing
 from encounters.models import Batch, BatchState, Probe, Study
 
-from .scheduling import Lane, Load, claim_next, current_load, lanes_of, probe_lanes, unfinished_batches
+from .scheduling import Lane, Load, claim_what_fits, current_load, lanes_of, probe_lanes, unfinished_batches
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ class Dispatcher:
                     if until():
                         break
                     self.beat()
-                    for task, lease in claim_next(*self.look()):
+                    for task, lease in claim_what_fits(*self.look()):
                         self.start(task, lease)
                 if work_ended.wait(BUSY_SECONDS if heartbeat.busy else IDLE_SECONDS):
                     time.sleep(SETTLE_SECONDS)

@@ -18,11 +18,8 @@ def rule_raters(study: Study) -> list[Rater]:
     """One, or none if the protocol has no rule."""
     if protocol_for(study.protocol).rule is None:
         return []
-    return [
-        study.raters.get_or_create(built_in=True, defaults={"name": free_name(study, "rule"), "kind": RaterKind.RULE})[
-            0
-        ]
-    ]
+    defaults = {"name": free_name(study, "rule"), "kind": RaterKind.RULE}
+    return [study.raters.get_or_create(built_in=True, defaults=defaults)[0]]
 
 
 def rule_verdict(review: Review) -> Verdict:

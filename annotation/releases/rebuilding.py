@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 from uuid import UUID, uuid4
@@ -14,7 +13,7 @@ from encounters.models import Case, Doctor, Encounter, ModelSettings, Prompt, St
 from encounters.people import User
 from encounters.plans import Connection
 from encounters.scripts.base import PromptContent
-from encounters.statements import insert
+from encounters.statements import batched, insert
 from encounters.text import count_words
 
 from ..models import Label, Rater, RaterKind, Review, ReviewKind, ReviewState, Sample, SampleEntry, Scoring
@@ -28,6 +27,7 @@ from .reading import CaseIn, ReviewIn, StudyIn, TranscriptIn, read_lines
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
 
+LINES_AT_ONCE = 100
 LEAST_CHANCE = 1e-9  # of an encounter that was drawn; its weight is the inverse
 _SPEAKERS = {role: speaker for speaker, role in ROLES.items()}
 
@@ -102,7 +102,7 @@ class Rebuilder:
 
     def add_transcripts(self, path: Path) -> None:
         sources: set[tuple[str, str]] = set()
-        for some in _batches(read_lines(path, TranscriptIn)):
+        for some in batched(read_lines(path, TranscriptIn), LINES_AT_ONCE):
             ids = [record.id for _, record in some]
             taken = set(Encounter.objects.filter(public_id__in=ids).values_list("public_id", flat=True))
             self.notes["Encounters given new ids, since this install has theirs"] += len(taken)
@@ -158,7 +158,7 @@ class Rebuilder:
         """In the file's order, which decides whose answer is the first, and which adjudication the last."""
         seen: set[tuple[str, str]] = set()
         submitted, now = 0, timezone.now()
-        for some in _batches(read_lines(path, ReviewIn)):
+        for some in batched(read_lines(path, ReviewIn), LINES_AT_ONCE):
             reviews = []
             for place, record in some:
                 encounter = _known(place, "encounter", self.encounters, record.encounter)
@@ -204,10 +204,6 @@ def _turns(encounter: int, record: TranscriptIn) -> Iterator[Turn]:
         yield Turn(
             encounter_id=encounter, index=index, speaker=speaker, text=message.content, truncated=index in cut_off
         )
-
-
-def _batches(items: Iterator[T]) -> Iterator[list[T]]:
-    return iter(lambda: list(islice(items, 100)), [])
 
 
 def _once_each(noun: str, pairs: Iterable[tuple[K, T]]) -> dict[K, T]:

@@ -5,17 +5,16 @@ from functools import wraps
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 
-from encounters import audit
 from encounters.access import authorize, get_study, user_of
 from encounters.models import Role, Study
 
 from ..assignments import lapse_abandoned
 from ..models import Rater, Review, ReviewKind, Unblinding
 from ..scoring import rater_for
+from ..team import note_unblinded
 
 View = Callable[..., HttpResponseBase]
 
@@ -50,9 +49,7 @@ def unblinding(view: View) -> View:
             may_review = user.is_physician or not user.is_site_admin or study.raters.filter(user=user).exists()
             if may_review:
                 return render(request, "studies/unblind.html", {"study": study})
-            with transaction.atomic():
-                if Unblinding.objects.get_or_create(study=study, user=user)[1]:
-                    audit.record("admin.unblinded", user, by=user, study=study)
+            note_unblinded(study=study, by=user)
         return view(request, study, **arguments)
 
     return guarded

@@ -12,7 +12,7 @@ from encounters.leases import held
 from encounters.models import Batch, Encounter, Turn
 from encounters.workers import worker_trouble
 
-from ..launching import resume
+from ..launching import retry_batch
 from ..models import Unblinding
 from ..outlook import outlook_of
 from ..progress import batch_progress, spend_of
@@ -70,7 +70,7 @@ _ACTIONS: dict[str, Callable[..., Any]] = {
     "pause": pause_batch,
     "resume": unpause_batch,
     "cancel": cancel_batch,
-    "retry": resume,
+    "retry": retry_batch,
     "try-models": _try_paused_models,
 }
 

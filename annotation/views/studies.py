@@ -17,8 +17,8 @@ from encounters.studies import create_study, visible_studies
 from encounters.views.forms import errors_on
 
 from ..deleting import delete_study
-from ..models import Unblinding
 from ..progress import spend_of
+from ..team import note_unblinded
 
 
 class StudyForm(forms.Form):
@@ -105,10 +105,7 @@ def study_delete(request: HttpRequest, slug: str) -> HttpResponse:
 
 @require_POST
 def unblind(request: HttpRequest, slug: str) -> HttpResponse:
-    study, user = get_study(request, slug), user_of(request)
-    with transaction.atomic():
-        if Unblinding.objects.get_or_create(study=study, user=user)[1]:
-            audit.record("admin.unblinded", user, by=user, study=study)
+    note_unblinded(study=get_study(request, slug), by=user_of(request))
     target = request.POST.get("next", "")
     return (
         redirect(target)

@@ -14,6 +14,7 @@ from django.db.models import Model
 from django.db.utils import ConnectionHandler
 
 from encounters.models import WorkerHost
+from encounters.statements import insert_values
 
 from ..accounts.models import Link
 
@@ -86,18 +87,13 @@ def empty_tables() -> None:
 
 def copy_rows(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper) -> None:
     """Call it in a transaction of the target, where references are checked only at the end."""
-    quote = target.ops.quote_name
-    with target.cursor() as cursor:
-        for model in kept_models():
+    for model in kept_models():
+        fields = model._meta.concrete_fields
+        for rows in _pages(model, source):
             # Not `bulk_create`, which would stamp every `auto_now_add` field with the present.
-            fields = model._meta.concrete_fields
-            columns, places = ", ".join(quote(str(field.column)) for field in fields), ", ".join(["%s"] * len(fields))
-            insert = f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({places})"
-            for rows in _pages(model, source):
-                cursor.executemany(
-                    insert,
-                    [[field.get_db_prep_save(row[field.attname], target) for field in fields] for row in rows],
-                )
+            values = [[field.get_db_prep_save(row[field.attname], target) for field in fields] for row in rows]
+            insert_values(target, model, [field.column for field in fields], values)
+    with target.cursor() as cursor:
         for statement in target.ops.sequence_reset_sql(no_style(), kept_models()):
             cursor.execute(statement)
     target.check_constraints()

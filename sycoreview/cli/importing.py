@@ -9,7 +9,7 @@ from encounters.errors import InputError, UndecidedError
 from encounters.readers.sources import JSON_SUFFIXES, TABLE_SUFFIXES, read_paths
 
 from ..setup import prepare
-from .output import StudyOption, say, warn
+from .output import StudyOption, say, warn_of
 
 if TYPE_CHECKING:
     from annotation.importing.storing import Summary
@@ -20,8 +20,7 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be added
 
 
 def _print(summary: "Summary") -> None:
-    for warning in summary.warnings:
-        warn(f"Warning: {warning}")
+    warn_of(summary.warnings)
     say("\n".join(summary.lines))
 
 
@@ -114,8 +113,7 @@ def cases(
         while (answer := typer.prompt(f"{question} Type 0 or 1", type=int, err=True)) not in (0, 1):
             pass
         done, warnings = import_cases(sources=sources, options=replace(options, answers_from=answer), by=None)
-    for warning in warnings:
-        warn(f"Warning: {warning}")
+    warn_of(warnings)
     say(done)
 
 
@@ -129,6 +127,5 @@ def release(
     from annotation.releases.importing import import_release
 
     done, warnings = import_release(path=path, slug=study, by=None)
-    for warning in warnings:
-        warn(f"Warning: {warning}")
+    warn_of(warnings)
     say(done)

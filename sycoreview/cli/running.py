@@ -8,7 +8,7 @@ from encounters.errors import InputError
 from encounters.text import counted
 
 from ..setup import prepare
-from .output import UNFINISHED, StudyArgument, say, warn
+from .output import UNFINISHED, StudyArgument, say, warn, warn_of
 from .serving import stop_on_sigterm
 
 if TYPE_CHECKING:
@@ -51,8 +51,7 @@ def run(
     say(f"Time: {expected.describe_time()}, at {counted(planned.concurrency, 'call')} at once.")
     if expected.unpriced:
         warn("To price a model, give it `input_usd_per_million` and `output_usd_per_million` in the plan.")
-    for warning in [*expected.warnings, *_missing_keys([*plan.models, *(seat for seat, _ in planned.judges)])]:
-        warn(f"Warning: {warning}")
+    warn_of([*expected.warnings, *_missing_keys([*plan.models, *(seat for seat, _ in planned.judges)])])
 
 
 def _missing_keys(seats: "list[Seat]") -> list[str]:
@@ -92,8 +91,7 @@ def _launch_and_wait(plan: "Plan") -> None:
         batch = launch(plan=plan, by=None)
         if not settings.REDIS_URL:  # before a server's worker, which may lack these keys, can see the batch
             Dispatcher(batch.study).beat()
-    for warning in budget_warnings(batch):
-        warn(f"Warning: {warning}")
+    warn_of(budget_warnings(batch))
     try:
         progress = watch(batch)
     except KeyboardInterrupt:

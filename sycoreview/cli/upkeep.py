@@ -8,7 +8,7 @@ from encounters.errors import InputError
 from encounters.text import counted, listed
 
 from ..setup import prepare, start_django
-from .output import StudyArgument, say, warn
+from .output import StudyArgument, say, warn_of
 from .serving import stop_on_sigterm
 
 commands = typer.Typer()
@@ -30,8 +30,7 @@ def backup(
     from ..backups.making import make_backup
 
     made = make_backup(target=file, replace=replace)
-    for warning in made.warnings:
-        warn(f"Warning: {warning}")
+    warn_of(made.warnings)
     say(f"Backed up {_studies(made.studies)} to {file}.")
 
 
