@@ -36,7 +36,7 @@ def call_model(caller: Caller, messages: Messages, **options: Any) -> Reply:
     try:
         return _keep_trying(caller, messages, options, ATTEMPTS)
     except CallError as error:
-        if error.of_the_model or (error.transient and not _answers_at_all(caller)):
+        if error.of_the_model or (error.may_be_of_the_model and not _answers_at_all(caller)):
             endpoints.pause(caller.settings.endpoint, str(error))
             raise PostponedError from None
         raise

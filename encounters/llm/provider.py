@@ -43,7 +43,7 @@ _FLAGGED = re.compile(r"moderation|flagged", re.I)  # OpenRouter's filter answer
 _CAUSE_OF_STATUS = {
     401: Cause.KEY,
     402: Cause.QUOTA,
-    403: Cause.KEY,
+    403: Cause.DENIED,
     404: Cause.UNKNOWN_MODEL,
     408: Cause.TIMEOUT,
     429: Cause.THROTTLED,

@@ -7,6 +7,7 @@ from typing import Any
 
 class Cause(StrEnum):
     KEY = "key"
+    DENIED = "denied"
     QUOTA = "quota"
     UNKNOWN_MODEL = "unknown_model"
     BAD_REQUEST = "bad_request"
@@ -20,6 +21,7 @@ class Cause(StrEnum):
 
 EXPLANATIONS = {
     Cause.KEY: "The key is missing or was rejected",
+    Cause.DENIED: "The provider denied access, to the key or to this request",
     Cause.QUOTA: "The account's quota is used up",
     Cause.UNKNOWN_MODEL: "The provider does not know this model",
     Cause.BAD_REQUEST: "The provider rejected the request",
@@ -64,6 +66,11 @@ class CallError(Exception):
     def of_the_model(self) -> bool:
         """Every other request to this model would meet it too."""
         return self.cause in (Cause.KEY, Cause.QUOTA, Cause.UNKNOWN_MODEL)
+
+    @property
+    def may_be_of_the_model(self) -> bool:
+        """Or of this request alone: a firewall that dislikes one transcript answers as it does to a barred key."""
+        return self.transient or self.cause == Cause.DENIED
 
     @property
     def answered(self) -> bool:

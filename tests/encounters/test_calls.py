@@ -123,6 +123,15 @@ def test_a_fault_that_every_call_would_meet_pauses_the_model(provider, fault, ca
     assert "litellm" not in ModelCall.objects.get().error
 
 
+def test_a_denied_request_fails_alone_unless_the_test_call_is_denied_too(provider):
+    with pytest.raises(CallError, match="denied access"):
+        call_model(caller_for(provider.add("m", lambda call: error(403, "Blocked."))), HELLO)
+    assert not Endpoint.objects.get(model="openai/m").error
+    with pytest.raises(PostponedError):
+        call_model(caller_for(provider.add("m", takes_probes(lambda call: error(403, "Blocked.")))), HELLO)
+    assert Endpoint.objects.get(model="openai/m").error
+
+
 def test_a_server_that_is_not_there_pauses_the_model(monkeypatch):
     monkeypatch.setattr(calls, "_sleep", lambda seconds: None)
     entry = {"name": "m", "model": "openai/m", "api_base": f"http://127.0.0.1:{free_port()}/v1"}
