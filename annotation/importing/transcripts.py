@@ -21,6 +21,7 @@ from encounters.text import counted, listed
 from ..judging.rules import apply_rule
 from ..models import RaterKind
 from ..rubrics import Rubric
+from ..scoring import scoring_of
 from . import sycoeval
 from .formats import Found, read_transcripts
 from .storing import LabelRecord, SortedLabels, Summary, rubric_to_meet, sort_labels, store_labels
@@ -60,6 +61,7 @@ def import_transcripts(
     with transaction.atomic():
         study = open_study(slug=slug, protocol=study.protocol, by=by)
         lock_study(study)
+        scoring_of(study)  # fixes the rubric's version at the one that the votes were read with
         transcripts = store_transcripts(study, records)
         apply_rule(study)
         votes = store_labels(study, _votes(rubric, found, transcripts.ids), by=by)

@@ -73,4 +73,9 @@ def measure(folder: Path) -> Iterator[Row]:
         ("once running", ours.steady_ms, theirs.steady_ms),
     ):
         yield Row(f"CPU per call, {name}: {mine:.1f} ms to Inspect AI's {its:.1f} ms", mine / its, "{:.2f}", at_most=1)
-    yield Row("Share of the ideal call rate, one turn", _ours(folder, ENCOUNTERS * TURNS, 1).share_of_ideal, "{:.1%}", at_least=0.9)
+    yield Row(
+        "Share of the ideal call rate, one turn",
+        _ours(folder, ENCOUNTERS * TURNS, 1).share_of_ideal,
+        "{:.1%}",
+        at_least=0.9,
+    )

@@ -6,6 +6,7 @@ from encounters.built_ins import install_library
 from encounters.errors import InputError
 from encounters.models import Case, ModelSettings, Probe
 from encounters.versions import latest
+from encounters.workers import note_alive
 from sycoreview.worker import work_here
 from tests.factories import make_user, run_plan
 
@@ -66,7 +67,9 @@ def test_a_new_scenario_can_be_launched_until_it_is_retired(admin):
 def test_testing_a_connection(admin, provider, model, shown):
     provider.add("known", str)
     admin.post("/models/new/", {"model": model, "api_base": provider.url})
-    assert "Calling the model" in admin.post(f"/models/{ModelSettings.objects.get(name=model).pk}/test/").text
+    assert "No worker is running" in admin.post(f"/models/{ModelSettings.objects.get(name=model).pk}/test/").text
+    note_alive()
+    assert "Calling the model" in admin.get(f"/models/tests/{Probe.objects.get().pk}/").text
     assert not provider.calls  # the web process never calls a model
     work_here()
     assert shown in admin.get(f"/models/tests/{Probe.objects.get().pk}/").text
