@@ -1,4 +1,4 @@
-"""Pausing and canceling a batch. A call in flight is already paid for, so a pause keeps its reply."""
+"""What an admin can do to a running batch. A call in flight is already paid for, so a pause keeps its reply."""
 
 from django.db import transaction
 
@@ -34,6 +34,14 @@ def pause_batch(*, batch: Batch, by: User | None) -> None:
 @transaction.atomic
 def unpause_batch(*, batch: Batch, by: User | None) -> None:
     _move(batch, BatchState.STARTED, "resumed", allowed=(BatchState.PAUSED,), by=by)
+
+
+@transaction.atomic
+def requeue_failures(*, batch: Batch, by: User | None) -> None:
+    """For a running batch. Its models are not checked again, since one that failed the check would stop them all."""
+    _move(batch, BatchState.STARTED, "retried", allowed=(BatchState.STARTED,), by=by)
+    for work in (batch.encounters, batch.verdicts):
+        work.filter(state=WorkState.FAILED).update(state=WorkState.PENDING, cause="", error="")
 
 
 @transaction.atomic

@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 IDLE_SECONDS = 0.25
 BUSY_SECONDS = 1  # work that ends wakes the dispatcher anyway
-SETTLE_SECONDS = 0.02  # lets several finishes share one look at the database
+SETTLE_SECONDS = 0.01  # lets several finishes share one look at the database
 GRACE_SECONDS = 5  # on stopping, for replies that are already paid for
 
 

@@ -19,6 +19,7 @@ SENTENCES = {
     "batch.launched": "Launched {}",
     "batch.paused": "Paused {}",
     "batch.resumed": "Resumed {}",
+    "batch.retried": "Retried what had failed in {}",
     "case.signed_off": "Signed off the scenario {}",
     "cases.imported": "Imported cases into the set {}",
     "invitation.made": "Made an invitation link for {}",

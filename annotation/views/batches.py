@@ -16,7 +16,7 @@ from ..launching import retry_batch
 from ..models import Unblinding
 from ..outlook import outlook_of
 from ..progress import batch_progress, spend_of
-from ..steering import cancel_batch, pause_batch, unpause_batch
+from ..steering import cancel_batch, pause_batch, requeue_failures, unpause_batch
 
 MOST_WATCHED = 4
 
@@ -71,6 +71,7 @@ _ACTIONS: dict[str, Callable[..., Any]] = {
     "resume": unpause_batch,
     "cancel": cancel_batch,
     "retry": retry_batch,
+    "requeue": requeue_failures,
     "try-models": _try_paused_models,
 }
 

@@ -9,7 +9,7 @@ from django.db import connection
 from annotation.launching import launch
 from annotation.outlook import has_calls_in_flight, outlook_of, waits_only_for_paused_models
 from annotation.progress import batch_progress
-from annotation.steering import cancel_batch, pause_batch, unpause_batch
+from annotation.steering import cancel_batch, pause_batch, requeue_failures, unpause_batch
 from encounters import endpoints
 from encounters.leases import stopping
 from encounters.models import Batch, Doctor, Encounter, Endpoint, ModelCall, Study, Turn
@@ -85,6 +85,20 @@ def test_a_bad_key_pauses_that_model_alone_until_it_works_again(provider):
         endpoints.try_now(paused)
         wait_until(lambda: progress(batch).succeeded)
     assert not Endpoint.objects.exclude(error="").exists()
+
+
+def test_failures_are_retried_while_the_batch_runs(provider):
+    go_on = threading.Event()
+    doctors = [provider.add("empty", lambda call: ""), provider.add("slow", lambda call: go_on.wait() and REFUSE)]
+    batch = start(doctors=doctors)
+    with workers():
+        wait_until(lambda: progress(batch).encounters.failed)
+        provider.add("empty", lambda call: REFUSE)
+        requeue_failures(batch=batch, by=None)
+        wait_until(lambda: progress(batch).encounters.done == 1)
+        go_on.set()
+        wait_until(lambda: progress(batch).succeeded)
+    assert sum(call.is_probe for call in provider.calls) == 2
 
 
 def test_a_budget_is_overshot_by_no_more_than_the_calls_in_flight(provider):
