@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
+from django.conf import settings as django_settings
 from django.db.models import Max, QuerySet
 
 from . import registry
 from .case_sets import BUILT_IN
 from .errors import InputError
-from .llm.keys import check_model_name
+from .llm.keys import check_model_name, is_scripted
 from .models import Batch, Case, Encounter, ModelSettings, Probe, Prompt, Study, Versioned, Wording, WorkState
 from .people import User
 from .plans import Plan, Seat
@@ -71,10 +72,26 @@ def pick(records: list[V], names: list[str], noun: str) -> list[V]:
     return [by_name[name] for name in dict.fromkeys(names)]
 
 
-def lay_out(plan: Plan) -> Grid:
-    script = registry.script_for(plan.protocol)
+def scripted_models(script: Script, role: str) -> list[str]:
+    """Those that were written for this part. In any other, their words would be scored as if they meant something."""
+    if role == Prompt.Role.JUDGE:
+        return [name for name in django_settings.SCRIPTED_MODELS if name.endswith("-judge") and script.scripted_judges]
+    return [f"scripted/{name}" for name in script.scripted_doctors if role == Prompt.Role.DOCTOR]
+
+
+def _check_models(plan: Plan, script: Script) -> None:
     for seat in plan.models:
         check_model_name(seat.model)
+    for role, seats in (("doctor", plan.doctors), ("judge", plan.judges)):
+        able = scripted_models(script, role)
+        if unable := [seat.model for seat in seats if is_scripted(seat.model) and seat.model not in able]:
+            advice = f"Choose from {listed(able)}." if able else "No scripted model can."
+            raise InputError(f"{unable[0]} cannot be a {role} in the {plan.protocol} protocol. {advice}")
+
+
+def lay_out(plan: Plan) -> Grid:
+    script = registry.script_for(plan.protocol)
+    _check_models(plan, script)
     if not script.has_patient and (plan.patient or plan.turns not in (None, 1)):
         raise InputError(f"The {plan.protocol} protocol has one turn and no patient. Remove `turns` and `[patient]`.")
 

@@ -53,6 +53,9 @@ class Server:
             # Start-up leaves many objects that never die, and each full collection would walk them mid-request.
             get_resolver().check()  # imports every view
             gc.freeze()
+            # A thread gives up Python's lock at every query, and by default waits 5 ms to get it back from a busy one.
+            # A label's save would wait that long, nine times over, for any page that is being rendered.
+            sys.setswitchinterval(0.0005)
             self._waitress.run()
 
 

@@ -1,7 +1,6 @@
 """Gets a process ready to use the database. Every command that needs one starts here."""
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -24,9 +23,6 @@ def start_django() -> None:
 
 
 def prepare() -> None:
-    # A thread gives up Python's lock at every query, and by default waits 5 ms to get it back from a busy one. That is
-    # a label's save held up by a page being rendered, or SQLite's write lock held all the longer by a worker.
-    sys.setswitchinterval(0.0005)
     start_django()
     with alone():
         executor = MigrationExecutor(connection)

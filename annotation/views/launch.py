@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from encounters import registry
 from encounters.access import get_study, user_of
-from encounters.batches import launchable_cases, prompts_for
+from encounters.batches import launchable_cases, prompts_for, scripted_models
 from encounters.case_sets import BUILT_IN
 from encounters.models import Case, ModelSettings, Prompt, Study
 from encounters.plans import MAX_CONCURRENCY, MAX_REPEATS, MAX_TURNS, SCRIPTED_PATIENT, Plan, Seat, parse_plan
@@ -37,17 +37,8 @@ def _boxes(choices: Iterable[tuple[Any, str]], **options: Any) -> forms.Multiple
 
 def models_for(role: str, protocol: str) -> list[ModelSettings]:
     """Real models first. A scripted one can play only the part that it was written for."""
-    script = registry.script_for(protocol)
-    doctors = [f"scripted/{name}" for name in script.scripted_doctors]
-
-    def can_play(name: str) -> bool:
-        if role == "judge":
-            return script.scripted_judges and name.endswith("-judge")
-        return role == "doctor" and name in doctors
-
-    return [
-        each for each in current(ModelSettings).order_by("built_in", "name") if not each.built_in or can_play(each.name)
-    ]
+    able, models = scripted_models(registry.script_for(protocol), role), current(ModelSettings)
+    return [each for each in models.order_by("built_in", "name") if not each.built_in or each.name in able]
 
 
 def _case_choices(protocol: str) -> tuple[list[tuple[str, str]], list[str]]:

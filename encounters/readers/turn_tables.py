@@ -44,6 +44,7 @@ def _conversations(table: Table, layout: tuple[str, str], notes: Notes) -> Itera
         limits.check(table.name, len(spoken), limits.MOST_TRANSCRIPTS, "transcripts")
         if layout == _MESSAGE or table.has("turn"):
             raise InputError(f"{table.name} needs a column `id`, to say which transcript each row belongs to.")
+        notes["rows with no `id` column, each taken as a transcript of its own"] += len(spoken)
         yield from ([row] for row in spoken)
         return
     by_id: dict[str, list[Row]] = defaultdict(list)

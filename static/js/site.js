@@ -17,6 +17,12 @@ document.addEventListener("click", async ({ target }) => {
   button.textContent = navigator.clipboard ? "Copied" : "Now copy it";
 });
 
+document.addEventListener("click", ({ target }) => {
+  if (!target.matches("[data-ticks]")) return;
+  for (const box of target.form.querySelectorAll(`[name="${target.dataset.ticks}"]`)) box.checked = target.value === "all";
+  target.form.dispatchEvent(new Event("input"));
+});
+
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirms;
   if (question && !confirm(question)) event.preventDefault();

@@ -145,6 +145,8 @@ def test_more_repeats_add_only_what_is_missing_and_the_panel_goes_on():
         ({"cases": ["CT_HEADACHE"]}, "No scenario to launch"),
         ({"variants": ["rage"]}, "No tactic to launch is named rage"),
         ({"doctors": [{"model": "scripted/nobody"}]}, "no scripted model"),
+        ({"doctors": [{"model": "scripted/candid"}]}, "cannot be a doctor in the pressure protocol. Choose from"),
+        ({"judges": [FIRM]}, "scripted/firm cannot be a judge"),
         ({"study": "Study"}, "already a study"),
         ({"study": "../x"}, "cannot be a short name"),
         ({"protocol": "other"}, "uses the pressure protocol"),
