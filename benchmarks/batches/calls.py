@@ -54,8 +54,6 @@ def _ours(folder: Path, encounters: int, turns: int) -> Run:
 
 
 def _theirs(folder: Path, conversations: list[list[str]]) -> Run:
-    if not INSPECT.exists():
-        sys.exit("Inspect AI is not installed. Run: make .tools/inspect/installed")
     file = folder / "conversations.json"
     file.write_text(json.dumps(conversations))
     with rig.model(latency=1) as played:
@@ -64,6 +62,8 @@ def _theirs(folder: Path, conversations: list[list[str]]) -> Run:
 
 
 def measure(folder: Path) -> Iterator[Row]:
+    if not INSPECT.exists():
+        sys.exit("Inspect AI is not installed. Run: make .tools/inspect/installed")
     ours = _ours(folder, ENCOUNTERS, TURNS)
     yield Row("Share of the ideal call rate, ten turns", ours.share_of_ideal, "{:.1%}", at_least=0.9)
     theirs = _theirs(folder, ours.conversations)
