@@ -71,6 +71,7 @@ def test_with_threads_on_sqlite(install, provider, tmp_path):
     run_planted(install, provider, tmp_path)
 
 
+@pytest.mark.slow
 def test_with_celery_on_postgresql_and_redis(provider, tmp_path):
     with services.postgres() as port, services.redis() as redis_url:
         variables = {"DATABASE_URL": f"postgres://postgres@127.0.0.1:{port}/postgres", "REDIS_URL": redis_url}
@@ -83,9 +84,8 @@ def test_with_celery_on_postgresql_and_redis(provider, tmp_path):
         assert redis.from_url(redis_url).info("commandstats")["cmdstat_lpush"]["calls"] >= 48 + 144
 
 
-@pytest.mark.parametrize(
-    "stop", [pytest.param(signal.SIGINT, marks=pytest.mark.slow), signal.SIGKILL], ids=["Ctrl-C", "kill -9"]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill -9"])
 def test_a_stopped_run_resumes_and_repeats_only_the_calls_in_flight(install, provider, tmp_path, stop):
     install.variables["SYCOREVIEW_LEASE_SECONDS"] = "3"
     go_on = threading.Event()
