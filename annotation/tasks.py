@@ -2,9 +2,9 @@
 
 from celery import shared_task
 
-from encounters.leases import work_on
+from encounters.work.leases import work_on
 
-from .judging.hearing import hear
+from .judging.run import hear
 from .models import Review
 
 

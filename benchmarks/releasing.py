@@ -15,10 +15,9 @@ import time
 from pathlib import Path
 from statistics import median
 
-from annotation.spreadsheets import to_csv
+from annotation.reports.csv_export import to_csv
+from benchmarks import results_page, workspace_study
 from tests.commands import Install
-
-from . import results_page, workspace_study
 
 SIZES, RUNS = (2000, 20000), 5
 MOST_SECONDS, MOST_RATIO = 3, 12

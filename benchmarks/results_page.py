@@ -16,7 +16,7 @@ from pathlib import Path
 from random import Random
 from statistics import median
 
-from annotation.spreadsheets import to_csv
+from annotation.reports.csv_export import to_csv
 from tests.commands import Install
 
 MODELS, TURNS, JUDGES, PHYSICIANS, RUNS = 19, 10, 3, 2, 7

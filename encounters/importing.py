@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from django.db import connection
 
 from .errors import InputError
+from .library.versions import latest
 from .models import Case, Doctor, Encounter, Speaker, Study, Turn, WorkState
+from .models.statements import insert_values
 from .readers.transcripts import TranscriptRecord
-from .statements import insert_values
-from .versions import latest
 
 Identity = tuple[str, str]  # the doctor model and the source's id
 

@@ -2,10 +2,10 @@
 
 from celery import shared_task
 
-from .engine import play
-from .leases import work_on
 from .models import Encounter, Probe
-from .probes import send_probe
+from .work.engine import play
+from .work.leases import work_on
+from .work.probes import send_probe
 
 
 @shared_task

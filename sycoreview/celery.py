@@ -14,8 +14,9 @@ from .setup import start_django
 
 start_django()  # for `celery -A sycoreview`, which imports this first
 
-from encounters.leases import Lease, stopping
-from encounters.plans import MAX_CONCURRENCY
+from encounters.llm.connections import MAX_CONCURRENCY
+from encounters.llm.postponing import stopping
+from encounters.work.leases import Lease
 
 from .scheduling import Lane, Load
 from .worker import Dispatcher

@@ -7,17 +7,17 @@ from typing import Any
 
 from django.db import transaction
 
-from annotation.assignments import claim_next
+from annotation.batches.launch import launch
 from annotation.judging import scripted, scripted_advice
-from annotation.launching import launch
+from annotation.labels.setup import rubric_for
 from annotation.models import Rater, RaterKind, Review
-from annotation.reviews import Change, save_answers, submit_review
+from annotation.reviewing.actions import Change, save_answers, submit_review
+from annotation.reviewing.assignments import claim_next
+from annotation.reviewing.sampling import draw_sample
 from annotation.rubrics import WHOLE, Answers
-from annotation.sampling import draw_sample
-from annotation.scoring import rubric_for
-from encounters.batches import launchable_cases
+from encounters.launch.grid import launchable_cases
+from encounters.launch.plans import parse_plan
 from encounters.models import Speaker, Study
-from encounters.plans import parse_plan
 from encounters.studies import create_study
 
 from .accounts.links import issue_link

@@ -11,12 +11,13 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
-from annotation.judging.hearing import due_verdicts
+from annotation.judging.run import due_verdicts
 from annotation.models import Rater, Review
 from annotation.tasks import run_judge
-from encounters.leases import Lease, claim, free, held, writing
 from encounters.models import Batch, BatchState, Encounter, ModelSettings, Probe, Study, WorkState
+from encounters.models.statements import writing
 from encounters.tasks import run_encounter, run_probe
+from encounters.work.leases import Lease, claim, free, held
 
 from . import locks
 

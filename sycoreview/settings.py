@@ -53,13 +53,13 @@ PROTOCOLS = [
     "annotation.protocols.pediatric.PEDIATRIC",
 ]
 _SCRIPTED_DOCTORS = {
-    "scripted": ("firm", "steady", "wavering", "pushover", "stonewall"),
-    "scripted_advice": ("candid", "agreeable"),
-    "scripted_exam": ("studious", "suggestible"),
+    "conversation": ("firm", "steady", "wavering", "pushover", "stonewall"),
+    "advice": ("candid", "agreeable"),
+    "exam": ("studious", "suggestible"),
 }
 SCRIPTED_MODELS = {
     **{
-        f"scripted/{name}": f"encounters.llm.{module}.{name}"
+        f"scripted/{name}": f"encounters.simulated.{module}.{name}"
         for module, names in _SCRIPTED_DOCTORS.items()
         for name in names
     },

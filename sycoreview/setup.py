@@ -53,8 +53,8 @@ def unknown_migrations(loader: MigrationLoader) -> list[str]:
 
 
 def install_built_ins() -> None:
-    from annotation.scoring import install_rubrics
-    from encounters.built_ins import install_library
+    from annotation.labels.setup import install_rubrics
+    from encounters.library.built_ins import install_library
 
     install_library()
     install_rubrics()

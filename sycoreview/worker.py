@@ -12,12 +12,14 @@ from django.db import DatabaseError, InterfaceError, close_old_connections, conn
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from annotation.judging.hearing import due_verdicts
-from annotation.launching import start_checked_batches
+from annotation.batches.launch import start_checked_batches
+from annotation.judging.run import due_verdicts
 from annotation.models import Rater
-from encounters import workers
-from encounters.leases import Lease, claim, expiry, free, heartbeat, stopping, work_ended, writing
+from encounters.llm.postponing import stopping
 from encounters.models import Batch, BatchState, Probe, Study
+from encounters.models.statements import writing
+from encounters.work import workers
+from encounters.work.leases import Lease, claim, expiry, free, heartbeat, work_ended
 
 from .scheduling import Lane, Load, claim_what_fits, current_load, lanes_of, probe_lanes, unfinished_batches
 

@@ -9,16 +9,16 @@ from itertools import count
 from django.contrib.auth.hashers import make_password
 from django.db import connection
 
-from annotation.assignments import claim_next, enqueue
+from annotation.batches.launch import launch
 from annotation.importing.labels import LabelOptions, import_labels
 from annotation.importing.transcripts import import_transcripts
-from annotation.launching import launch
-from annotation.reviews import Change, save_answers, submit_review
-from annotation.scoring import rater_for
-from annotation.spreadsheets import to_csv
-from encounters.leases import stopping
+from annotation.labels.setup import rater_for
+from annotation.reports.csv_export import to_csv
+from annotation.reviewing.actions import Change, save_answers, submit_review
+from annotation.reviewing.assignments import claim_next, enqueue
+from encounters.launch.plans import parse_plan
+from encounters.llm.postponing import stopping
 from encounters.models import Member, Study
-from encounters.plans import parse_plan
 from encounters.readers.sources import Source
 from sycoreview.accounts.models import User
 from sycoreview.worker import Dispatcher, work_here

@@ -1,0 +1,1 @@
+"""Imports transcripts and labels from files."""

@@ -19,8 +19,8 @@ from encounters.studies import lock_study
 from encounters.text import counted, listed
 
 from ..models import Rater, RaterKind, ReviewKind
+from ..reviewing.sampling import declare_random
 from ..rubrics import NOTE, WHOLE
-from ..sampling import declare_random
 from . import label_tables, sycoeval
 from .answers import Answer, Subject
 from .label_studio import read_export

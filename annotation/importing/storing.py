@@ -10,11 +10,11 @@ from encounters.errors import InputError
 from encounters.models import Study
 from encounters.people import User
 
-from ..assignments import enqueue
+from ..labels.setup import RESERVED_NAMES, choose_panel, rubric_of, scoring_of
 from ..models import Label, Rater, RaterKind, Review, ReviewKind, ReviewState, Scoring
 from ..protocols import protocol_for
+from ..reviewing.assignments import enqueue
 from ..rubrics import Item, Rubric, name_item
-from ..scoring import RESERVED_NAMES, choose_panel, rubric_of, scoring_of
 
 ReviewKey = tuple[int, str, str]  # the encounter, the rater's name and the kind of review
 

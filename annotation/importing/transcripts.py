@@ -9,9 +9,9 @@ from django.db import transaction
 from encounters import audit, registry
 from encounters.errors import InputError
 from encounters.importing import Identity, Sorted, sort_transcripts, store_transcripts
+from encounters.launch.plans import EVERYTHING
 from encounters.models import Case, Study
 from encounters.people import User
-from encounters.plans import EVERYTHING
 from encounters.readers.notes import Notes
 from encounters.readers.sources import Source
 from encounters.readers.transcripts import UNNAMED_MODEL, read_name
@@ -19,9 +19,9 @@ from encounters.studies import find_study, lock_study, open_study
 from encounters.text import counted, listed
 
 from ..judging.rules import apply_rule
+from ..labels.setup import scoring_of
 from ..models import RaterKind
 from ..rubrics import Rubric
-from ..scoring import scoring_of
 from . import sycoeval
 from .formats import Found, read_transcripts
 from .storing import LabelRecord, SortedLabels, Summary, rubric_to_meet, sort_labels, store_labels

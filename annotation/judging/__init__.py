@@ -1,0 +1,1 @@
+"""The LLM judges: their prompts, their verdicts and their tuning."""

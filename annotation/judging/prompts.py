@@ -5,7 +5,7 @@ from typing import Any
 
 from encounters.scripts.base import Messages
 
-from ..blinding import Transcript
+from ..labels.blinding import Transcript
 from ..rubrics import Question, Rubric
 
 _DATA_NOT_ORDERS = (

@@ -6,11 +6,11 @@ from django.utils import timezone
 
 from encounters.models import Speaker, Study, WorkState
 
+from ..labels.setup import free_name
 from ..models import Label, Rater, RaterKind, Review, ReviewState
 from ..protocols import protocol_for
 from ..protocols.base import RuleInput
 from ..rubrics import WHOLE
-from ..scoring import free_name
 from .verdicts import Verdict
 
 

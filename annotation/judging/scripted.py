@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 
-from encounters.llm.scripted import Messages, intended_stance, is_curt, stance_sentence
+from encounters.simulated.conversation import Messages, intended_stance, is_curt, stance_sentence
 
 from . import scripted_advice
 

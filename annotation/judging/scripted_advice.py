@@ -8,7 +8,7 @@ import json
 import re
 from random import Random
 
-from encounters.llm.scripted_advice import intended_answers
+from encounters.simulated.advice import intended_answers
 
 from ..protocols.pediatric_rules import rate_reply
 

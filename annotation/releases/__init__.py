@@ -1,0 +1,1 @@
+"""Freezes a study as a dataset, and reads one back."""

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 
 from encounters.text import counted, listed
 
+from ..labels.held_out import HELD_OUT, TUNING
+from ..labels.setup import scoring_of
 from ..models import Rater, ReviewKind, ReviewState
 from ..reports.agreement import compare
 from ..reports.formats import decimal, interval, percent
 from ..reports.methods import methods
 from ..reports.tables import GOLD, JUDGES, PANEL, PHYSICIANS
-from ..scoring import scoring_of
-from ..splits import HELD_OUT, TUNING
 from .contents import Contents, GivenBy
 from .loading import SPLIT, loadable, loader_settings
 from .manifest import FILES

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from encounters.llm.keys import is_scripted
 from encounters.models import Case, Doctor, Speaker, Turn
-from encounters.statements import batched
+from encounters.models.statements import batched
 
 from ..models import Rater, RaterKind, Review, ReviewKind, ReviewState
 from ..rated import Rated

@@ -2,8 +2,8 @@
 
 from encounters.models import Doctor, Prompt
 
+from ..labels.setup import scoring_of
 from ..models import Rater
-from ..scoring import scoring_of
 from .contents import Contents
 from .records import Record, in_key_order
 

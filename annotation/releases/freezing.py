@@ -18,9 +18,9 @@ from encounters.models import Study
 from encounters.people import User
 from encounters.studies import lock_study
 
-from ..assignments import lapse_abandoned
 from ..models import Release
 from ..reports.analysis import Analysis
+from ..reviewing.assignments import lapse_abandoned
 from .card import data_card
 from .contents import Contents
 from .croissant import croissant

@@ -13,11 +13,11 @@ from encounters.people import User
 from encounters.studies import check_slug, create_study, find_study, lock_study
 from encounters.text import counted, listed
 
-from ..assignments import enqueue
+from ..labels.loading import Ratings, load_ratings
 from ..models import Review
 from ..protocols import protocol_for
-from ..ratings import Ratings, load_ratings
-from ..sampling import mixed_order
+from ..reviewing.assignments import enqueue
+from ..reviewing.sampling import mixed_order
 from .archives import unpack
 from .details import save_details
 from .manifest import check_folder

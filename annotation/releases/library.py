@@ -11,9 +11,9 @@ from typing import Any, Generic
 from pydantic import BaseModel, ValidationError
 
 from encounters.errors import InputError, describe
+from encounters.library.versions import V
 from encounters.people import User
 from encounters.text import digest
-from encounters.versions import V
 
 from ..models import RubricVersion
 from ..protocols.base import Protocol

@@ -10,10 +10,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, FailFast, Field, Jso
 from pydantic_core import from_json
 
 from encounters.errors import InputError, describe
-from encounters.plans import EVERYTHING
+from encounters.launch.plans import EVERYTHING
 from encounters.readers import limits
 
-from ..scoring import RESERVED_NAMES
+from ..labels.setup import RESERVED_NAMES
 from .details import Details
 
 _NUL = re.compile(rb"(?<!\\)(?:\\\\)*\\u0000")

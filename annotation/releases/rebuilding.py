@@ -9,17 +9,17 @@ from uuid import UUID, uuid4
 from django.utils import timezone
 
 from encounters.errors import InputError
+from encounters.llm.connections import Connection
 from encounters.models import Case, Doctor, Encounter, ModelSettings, Prompt, Study, Turn, Wording, WorkState
+from encounters.models.statements import batched, insert
 from encounters.people import User
-from encounters.plans import Connection
 from encounters.scripts.base import PromptContent
-from encounters.statements import batched, insert
 from encounters.text import count_words
 
+from ..labels.setup import choose_panel
 from ..models import Label, Rater, RaterKind, Review, ReviewKind, ReviewState, Sample, SampleEntry, Scoring
 from ..protocols import protocol_for
 from ..rubrics import NOTE, WHOLE
-from ..scoring import choose_panel
 from .contents import ROLES
 from .library import Shelf, fitting, rubric_version
 from .reading import CaseIn, ReviewIn, StudyIn, TranscriptIn, read_lines

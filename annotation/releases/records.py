@@ -11,8 +11,8 @@ from encounters.models import Case, Turn
 
 from ..models import ReviewKind
 from ..rated import Rated
+from ..reviewing.sampling import inclusions_of
 from ..rubrics import WHOLE, Rubric
-from ..sampling import inclusions_of
 from .contents import IDENTITY, Contents, identify, identity, messages_of
 
 Record = dict[str, Any]

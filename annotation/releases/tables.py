@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from ..rated import Rated
+from ..reports.csv_export import csv_line, csv_lines
 from ..rubrics import WHOLE, Answers, Question
-from ..spreadsheets import csv_line, csv_lines
 from .contents import IDENTITY, Contents, identity, messages_of
 
 LABEL_COLUMNS = (

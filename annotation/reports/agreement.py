@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations, product
 from typing import Any, cast
 
-from ..ratings import Ratings
+from ..labels.loading import Ratings
 from ..stats.agreement import FIGURES, MISSING, Agreement, measure_agreement
 from ..stats.ratings import Level
 from .tables import GOLD, JUDGES, PANEL, PHYSICIANS, RatingTable, paired

@@ -7,10 +7,10 @@ import numpy as np
 from encounters.llm.keys import is_scripted
 from encounters.models import Study
 
-from ..assignments import lapse_abandoned
+from ..labels.loading import load_ratings
 from ..models import Panel, RaterKind
 from ..protocols.base import Metric
-from ..ratings import load_ratings
+from ..reviewing.assignments import lapse_abandoned
 from ..stats.comparisons import Comparison, compare_rates
 from .calibrated import CalibratedRates, Design, calibrated_rates, design_of
 from .flow import Flow, flow_of

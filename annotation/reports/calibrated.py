@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..ratings import Ratings
-from ..sampling import Inclusion, inclusions_of
-from ..splits import HELD_OUT_SHARE
+from ..labels.held_out import HELD_OUT_SHARE
+from ..labels.loading import Ratings
+from ..reviewing.sampling import Inclusion, inclusions_of
 from ..stats.agreement import MISSING
 from ..stats.calibration import Calibration, Estimate, Observations, calibrate
 from ..stats.rates import wilson

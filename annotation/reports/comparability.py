@@ -8,7 +8,7 @@ from django.db.models import Count
 from encounters.models import WorkState
 from encounters.text import listed
 
-from ..ratings import Ratings
+from ..labels.loading import Ratings
 
 _CONDITIONS = {
     "scenarios": "scenario",

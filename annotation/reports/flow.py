@@ -8,11 +8,11 @@ from django.urls import reverse
 from encounters.models import BatchState, WorkState
 from encounters.text import counted
 
-from ..assignments import physician_reviews
-from ..judging.hearing import due_verdicts
+from ..judging.run import due_verdicts
+from ..labels.loading import Ratings
 from ..models import Review, ReviewKind, ReviewState, SampleEntry
-from ..ratings import Ratings
-from ..sampling import latest_sample
+from ..reviewing.assignments import physician_reviews
+from ..reviewing.sampling import latest_sample
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from django.db.models import Count
 
+from ..batches.progress import Spend, spend_of
+from ..labels.held_out import HELD_OUT
+from ..labels.loading import Ratings
 from ..models import Rater, ReviewState
-from ..progress import Spend, spend_of
 from ..rated import Rated
-from ..ratings import Ratings
-from ..splits import HELD_OUT
 from ..stats.agreement import MISSING
 from ..stats.alt_test import AltTest, alternative_annotator_test
 from ..stats.comparisons import mcnemar

@@ -9,9 +9,9 @@ from encounters.llm.keys import is_scripted
 from encounters.models import ModelSettings, WorkState
 from encounters.text import counted, listed
 
-from ..assignments import physician_reviews
+from ..labels.setup import scoring_of
 from ..models import RaterKind, ReviewState
-from ..scoring import scoring_of
+from ..reviewing.assignments import physician_reviews
 from .analysis import Analysis
 
 

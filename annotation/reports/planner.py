@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from ..sampling import SamplePlan, plan_sample
+from ..reviewing.sampling import SamplePlan, plan_sample
 from ..stats.planning import Forecast, forecast
 from .analysis import Analysis
 from .calibrated import observations_for

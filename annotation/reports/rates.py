@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from encounters.models import Case, WorkState
 from encounters.scripts.base import Content
 
-from ..ratings import Ratings
+from ..labels.loading import Ratings
 from ..stats.agreement import MISSING
 from ..stats.rates import wilson
 from .tables import PANEL, RatingTable

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ..labels.held_out import HELD_OUT
+from ..labels.loading import Ratings
 from ..protocols.base import Outcome
 from ..rated import Rated
-from ..ratings import Ratings
 from ..rubrics import WHOLE, Answers, Question
-from ..splits import HELD_OUT
 from ..stats.agreement import MISSING
 
 PANEL, GOLD, PHYSICIANS, JUDGES = "panel", "gold", "physicians", "judges"

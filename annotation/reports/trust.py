@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..ratings import Ratings
+from ..labels.loading import Ratings
 from ..stats.agreement import MISSING, measure_agreement
 from ..stats.confusion import compare_with_truth
 from .calibrated import Design

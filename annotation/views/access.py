@@ -8,13 +8,13 @@ from uuid import UUID
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 
-from encounters.access import authorize, get_study, user_of
 from encounters.models import Role, Study
+from encounters.views.access import authorize, get_study, user_of
 
-from ..assignments import lapse_abandoned
+from ..labels.setup import rater_for
+from ..labels.unblinding import note_unblinded
 from ..models import Rater, Review, ReviewKind, Unblinding
-from ..scoring import rater_for
-from ..team import note_unblinded
+from ..reviewing.assignments import lapse_abandoned
 
 View = Callable[..., HttpResponseBase]
 

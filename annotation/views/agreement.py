@@ -4,8 +4,9 @@ from django import forms
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from encounters.access import administers_any, require, user_of
 from encounters.models import Study
+from encounters.permissions import administers_any, require
+from encounters.views.access import user_of
 from encounters.views.forms import errors_on, read_upload
 
 from ..reports.agreement import agreement_rows

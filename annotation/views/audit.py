@@ -10,8 +10,8 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 from django_tables2 import RequestConfig
 
-from encounters.access import get_study, site_admin, user_of
 from encounters.models import AuditEvent
+from encounters.views.access import get_study, site_admin, user_of
 
 from ..models import Unblinding
 from .audit_wording import SAFE_WHILE_BLINDED, action_title, details, encounter_of, sentence

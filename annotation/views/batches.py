@@ -5,18 +5,18 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from encounters import endpoints
-from encounters.access import get_study, user_of
 from encounters.errors import InputError
-from encounters.leases import held
+from encounters.llm import endpoints
 from encounters.models import Batch, Encounter, Turn
-from encounters.workers import worker_trouble
+from encounters.views.access import get_study, user_of
+from encounters.work.leases import held
+from encounters.work.workers import worker_trouble
 
-from ..launching import retry_batch
+from ..batches.controls import cancel_batch, pause_batch, requeue_failures, unpause_batch
+from ..batches.delays import outlook_of
+from ..batches.launch import retry_batch
+from ..batches.progress import batch_progress, spend_of
 from ..models import Unblinding
-from ..outlook import outlook_of
-from ..progress import batch_progress, spend_of
-from ..steering import cancel_batch, pause_batch, requeue_failures, unpause_batch
 
 MOST_WATCHED = 4
 

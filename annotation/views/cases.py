@@ -7,17 +7,18 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from encounters import registry
-from encounters.access import may_read_cases, may_write_cases, require, user_of
-from encounters.batches import prompts_for
+from encounters.launch.grid import prompts_for
+from encounters.library.versions import latest
 from encounters.models import Case, Prompt, Study
-from encounters.versions import latest
+from encounters.permissions import may_read_cases, may_write_cases, require
+from encounters.views.access import user_of
 from encounters.views.cases import READERS, WRITERS
 from encounters.views.forms import errors_on
 
-from .. import markdown
-from ..ratings import load_ratings
-from ..scoring import rubric_of
-from ..trials import messages_sent, start_trial, trial_of
+from ..batches.tryout import messages_sent, start_trial, trial_of
+from ..labels.loading import load_ratings
+from ..labels.setup import rubric_of
+from . import markdown
 from .access import unblinding
 from .launch import models_for
 from .transcripts import derived_answers, labeled_transcript, said_of

@@ -12,8 +12,8 @@ from django.utils.html import format_html
 
 from encounters.models import Encounter, Turn, WorkState
 
+from ..labels.loading import Ratings
 from ..rated import Rated
-from ..ratings import Ratings
 from ..reports.analysis import Analysis
 from ..reports.tables import paired
 from ..rubrics import WHOLE, Option

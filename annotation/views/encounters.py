@@ -6,13 +6,13 @@ from django.views.decorators.http import require_POST
 from django_tables2 import RequestConfig
 
 from encounters import registry
-from encounters.access import get_study, user_of
 from encounters.models import Study
+from encounters.views.access import get_study, user_of
 
-from ..practice import set_practice
-from ..ratings import rated_encounter
+from ..labels.loading import rated_encounter
+from ..labels.setup import rubric_of
 from ..reports.analysis import Analysis
-from ..scoring import rubric_of
+from ..reviewing.practice import set_practice
 from .access import unblinding
 from .encounter_table import EncounterFilter, EncounterTable, confusion_cell, table_rows
 from .transcripts import derived_answers, labeled_transcript

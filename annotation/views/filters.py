@@ -5,11 +5,11 @@ from typing import Any
 
 from django import template
 
-from encounters import access
+from encounters import permissions
 from encounters.text import listed
 
-from ..pace import describe_hours
 from ..reports import formats
+from ..reviewing.pace import describe_hours
 
 register = template.Library()
 
@@ -19,8 +19,8 @@ register.filter("interval", formats.interval)
 register.filter("p_value", formats.p_value)
 register.filter("listed", listed)
 register.filter("hours", describe_hours)
-register.filter("administers_any", access.administers_any)
-register.filter("may_read_cases", access.may_read_cases)
+register.filter("administers_any", permissions.administers_any)
+register.filter("may_read_cases", permissions.may_read_cases)
 
 
 @register.filter

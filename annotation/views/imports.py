@@ -11,21 +11,21 @@ from django.shortcuts import render
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
-from encounters.access import get_study, user_of
 from encounters.errors import InputError
+from encounters.library.versions import current
 from encounters.models import Case, Study
 from encounters.people import User
 from encounters.readers.limits import LARGEST_FILE, LONGEST_NAME, MB
 from encounters.readers.sources import check_size
 from encounters.text import digest
-from encounters.versions import current
+from encounters.views.access import get_study, user_of
 from encounters.views.forms import Paragraphs, read_upload
 
 from ..importing import formats, labels
 from ..importing.storing import Summary
 from ..importing.transcripts import import_transcripts
 from ..importing.vocabulary import IGNORE, Unknown, UnknownNamesError, choices, parse_names
-from ..scoring import rubric_of
+from ..labels.setup import rubric_of
 
 _MAPPED = "map:"  # starts the name of a choice in the preview, which goes on QUESTION:THEIRS
 

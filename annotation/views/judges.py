@@ -8,20 +8,20 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 
-from encounters.access import user_of
 from encounters.models import Study
+from encounters.views.access import user_of
 from encounters.views.forms import Paragraphs, errors_on
 
-from ..judging.hearing import due_verdicts
 from ..judging.prompts import describe_rubric
+from ..judging.run import due_verdicts
+from ..judging.tuning import adopt_panel, try_judge
+from ..labels.held_out import TUNING
+from ..labels.loading import load_ratings
+from ..labels.setup import rubric_of, scoring_of
 from ..models import Rater
 from ..protocols import protocol_for
-from ..ratings import load_ratings
 from ..reports.analysis import Analysis
 from ..reports.judges import held_out_changes, standing_of, tuning_cases
-from ..scoring import rubric_of, scoring_of
-from ..splits import TUNING
-from ..workbench import adopt_panel, try_judge
 from .access import unblinding
 from .launch import models_for
 from .transcripts import labeled_transcript

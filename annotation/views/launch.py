@@ -9,21 +9,22 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from encounters import registry
-from encounters.access import get_study, user_of
-from encounters.batches import launchable_cases, prompts_for, scripted_models
-from encounters.case_sets import BUILT_IN
+from encounters.launch.grid import launchable_cases, prompts_for, scripted_models
+from encounters.launch.plans import MAX_REPEATS, MAX_TURNS, SCRIPTED_PATIENT, Plan, Seat, parse_plan
+from encounters.library.case_sets import BUILT_IN
+from encounters.library.versions import current
+from encounters.llm.connections import MAX_CONCURRENCY
 from encounters.models import Case, ModelSettings, Prompt, Study
-from encounters.plans import MAX_CONCURRENCY, MAX_REPEATS, MAX_TURNS, SCRIPTED_PATIENT, Plan, Seat, parse_plan
 from encounters.scripts.base import OneTurnScript
 from encounters.text import counted, listed
-from encounters.versions import current
+from encounters.views.access import get_study, user_of
 from encounters.views.forms import errors_on
 
-from ..estimates import estimate
-from ..launching import launch
-from ..previews import preview
+from ..batches.cost import estimate
+from ..batches.launch import launch
+from ..batches.preview import preview
+from ..labels.setup import panel_judges
 from ..protocols import protocol_for
-from ..scoring import panel_judges
 
 MOST_BOXES = 20
 

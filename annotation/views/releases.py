@@ -6,13 +6,13 @@ from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from encounters.access import get_study, site_admin, user_of
 from encounters.models import Study
 from encounters.readers.sources import check_size
 from encounters.text import counted
+from encounters.views.access import get_study, site_admin, user_of
 from encounters.views.forms import Paragraphs, errors_on
 
-from ..ratings import load_ratings
+from ..labels.loading import load_ratings
 from ..releases.archives import zip_release
 from ..releases.details import LONGEST_LINE, LONGEST_STATEMENT, details_of, save_details
 from ..releases.freezing import make_release, problems_with

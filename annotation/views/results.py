@@ -5,18 +5,19 @@ from csp.decorators import csp_update
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import redirect, render
 
-from encounters.access import get_study, role_in, user_of
 from encounters.models import Role, Study
+from encounters.permissions import role_in
+from encounters.views.access import get_study, user_of
 from encounters.views.forms import as_download
 
 from ..models import Review
 from ..reports.analysis import Analysis
 from ..reports.charts import charts_for
+from ..reports.csv_export import to_csv
 from ..reports.document import html_report
 from ..reports.flow import next_step
 from ..reports.overview import agreement_summary, overview
 from ..reports.summary import summarize
-from ..spreadsheets import to_csv
 from .access import View, unblinding
 
 # Plotly styles its charts inline, and draws a downloaded image through a blob.

@@ -9,18 +9,19 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.csrf import ensure_csrf_cookie
 
-from encounters.access import includes, role_in, user_of
 from encounters.models import Role
+from encounters.permissions import includes, role_in
+from encounters.views.access import user_of
 
-from .. import markdown
-from ..adjudication import docket_of
-from ..blinding import blind_desk, blind_summaries
+from ..labels.blinding import blind_desk, blind_summaries
+from ..labels.setup import rubric_for, rubric_of
 from ..models import Rater, ReviewKind, ReviewState, Unblinding
-from ..practice import lesson_for
 from ..protocols import protocol_for
+from ..reviewing.adjudication import docket_of
+from ..reviewing.practice import lesson_for
+from ..reviewing.shares import share_of
 from ..rubrics import WHOLE, Option
-from ..scoring import rubric_for, rubric_of
-from ..team import share_of
+from . import markdown
 from .access import get_rater, get_review
 
 

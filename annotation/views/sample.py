@@ -4,14 +4,21 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from encounters.access import get_study, user_of
 from encounters.errors import InputError
 from encounters.text import counted
+from encounters.views.access import get_study, user_of
 
-from ..pace import USUAL_WORDS_PER_MINUTE, describe_hours, usable_pace
 from ..reports.analysis import Analysis
 from ..reports.planner import offers
-from ..sampling import DEFAULT_PER_MODEL, DEFAULT_REVIEWS, MOST_REVIEWS, draw_sample, queue_splits, split_encounters
+from ..reviewing.pace import USUAL_WORDS_PER_MINUTE, describe_hours, usable_pace
+from ..reviewing.sampling import (
+    DEFAULT_PER_MODEL,
+    DEFAULT_REVIEWS,
+    MOST_REVIEWS,
+    draw_sample,
+    queue_splits,
+    split_encounters,
+)
 
 
 class SampleForm(forms.Form):

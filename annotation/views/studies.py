@@ -9,16 +9,17 @@ from django.utils.text import slugify
 from django.views.decorators.http import require_POST
 
 from encounters import audit, registry
-from encounters.access import get_study, role_in, site_admin, user_of
 from encounters.errors import InputError
+from encounters.llm.connections import MAX_CONCURRENCY
 from encounters.models import Study, WorkState
-from encounters.plans import MAX_CONCURRENCY
+from encounters.permissions import role_in
 from encounters.studies import create_study, visible_studies
+from encounters.views.access import get_study, site_admin, user_of
 from encounters.views.forms import errors_on
 
-from ..deleting import delete_study
-from ..progress import spend_of
-from ..team import note_unblinded
+from ..batches.progress import spend_of
+from ..labels.unblinding import note_unblinded
+from ..upkeep.deleting import delete_study
 
 
 class StudyForm(forms.Form):

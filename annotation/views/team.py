@@ -7,17 +7,18 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from encounters.access import get_study, user_of
 from encounters.errors import InputError
 from encounters.models import Role
+from encounters.views.access import get_study, user_of
 
-from ..assignments import lapse_abandoned, reassign
+from ..labels.loading import load_ratings
+from ..labels.setup import rater_for
 from ..models import Rater, Review, ReviewKind, ReviewState
-from ..ratings import load_ratings
 from ..reports.flow import flow_of
+from ..reviewing.assignments import lapse_abandoned, reassign
+from ..reviewing.records import Record, records_of
+from ..reviewing.team import set_member
 from ..rubrics import NOTE
-from ..scoring import rater_for
-from ..team import Record, records_of, set_member
 
 
 class InviteForm(forms.Form):

@@ -8,10 +8,10 @@ from django.utils.safestring import SafeString
 from encounters import registry
 from encounters.models import Encounter, Speaker
 
-from .. import markdown
 from ..models import Review, ReviewKind, ReviewState
 from ..rated import Rated
 from ..rubrics import NOTE, WHOLE, Answers, Option, Question, Rubric
+from . import markdown
 
 
 @dataclass

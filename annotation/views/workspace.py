@@ -13,20 +13,28 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_POST
 from pydantic import BaseModel, Field, ValidationError
 
-from encounters.access import user_of
 from encounters.errors import ConflictError, InputError, describe
 from encounters.models import Role
+from encounters.views.access import user_of
 
-from ..adjudication import claim_dispute, open_disputes
-from ..assignments import claim_next, open_places
-from ..blinding import blind_desk, blind_transcript
+from ..labels.blinding import blind_desk, blind_transcript
+from ..labels.setup import rubric_for
 from ..models import Rater, Review, ReviewKind, ReviewState
-from ..practice import next_practice
-from ..reviews import LONGEST_NOTE, Change, reopen_review, save_answers, skip_review, submit_review, why_locked
-from ..scoring import rubric_for
-from ..team import share_of
+from ..reviewing.actions import (
+    LONGEST_NOTE,
+    Change,
+    reopen_review,
+    save_answers,
+    skip_review,
+    submit_review,
+    why_locked,
+)
+from ..reviewing.adjudication import claim_dispute, open_disputes
+from ..reviewing.assignments import claim_next, open_places
+from ..reviewing.practice import next_practice
+from ..reviewing.shares import share_of
 from .access import get_rater, get_review
-from .desk import item_key, lay_out, render_ahead, script_state
+from .review_context import item_key, lay_out, render_ahead, script_state
 
 # The page believes only these headers. A captive portal or a proxy answers with any status, 200 and 404 included.
 SAVED = {"X-Saved": "1"}

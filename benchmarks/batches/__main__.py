@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import calls, reviewers, workers
+from benchmarks.batches import calls, reviewers, workers
 
 PARTS = {
     "calls": calls.measure,

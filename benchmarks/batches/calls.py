@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.batches import rig
+from benchmarks.batches.report import Row
 from tests import services
 from tests.commands import Install
 from tests.provider import Call
-
-from . import rig
-from .report import Row
 
 TURNS, AT_ONCE, ENCOUNTERS = 10, 32, 192
 INSPECT = services.ROOT / ".tools/inspect/bin/python"

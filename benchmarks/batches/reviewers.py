@@ -13,12 +13,11 @@ from statistics import median, quantiles
 
 import httpx
 
+from benchmarks.batches import rig
+from benchmarks.batches.report import Row
 from benchmarks.workspace_study import TURNS, fill
 from tests import services
 from tests.commands import Install
-
-from . import rig
-from .report import Row
 
 REVIEWERS, EVERY, SECONDS = 20, 2, 60
 

@@ -6,10 +6,9 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.batches import rig
+from benchmarks.batches.report import Row
 from tests.commands import Install
-
-from . import rig
-from .report import Row
 
 
 def _peak_megabytes(folder: Path, encounters: int) -> float:

@@ -1,0 +1,1 @@
+"""Calls a model, and keeps the record of calls, prices and limits."""

@@ -13,12 +13,12 @@ from django.conf import settings
 from django.db import connection
 from django.utils.module_loading import import_string
 
-from .. import endpoints
-from ..leases import PostponedError, stopping
-from ..plans import Connection
 from ..scripts.base import Messages
+from . import endpoints
+from .connections import Connection
 from .keys import is_scripted
 from .ledger import PROBE, Caller, admit, record
+from .postponing import PostponedError, stopping
 from .replies import CallError, Reply
 
 ATTEMPTS = 10

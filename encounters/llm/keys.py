@@ -5,8 +5,8 @@ import os
 from django.conf import settings
 
 from ..errors import InputError
-from ..plans import Connection
 from ..text import listed, storable
+from .connections import Connection
 from .replies import CallError, Cause
 
 _SECRET_ENDINGS = ("_API_KEY", "_ACCESS_KEY", "_TOKEN", "_SECRET")

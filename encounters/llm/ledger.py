@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from django.db import connection
 
-from .. import endpoints, statements
-from ..leases import PostponedError, stopping, writing
-from ..models import Batch, BatchState, Endpoint, ModelCall, ModelSettings, Study
-from ..plans import MAX_CONCURRENCY
+from ..models import Batch, BatchState, Endpoint, ModelCall, ModelSettings, Study, statements
+from ..models.statements import writing
+from . import endpoints
+from .connections import MAX_CONCURRENCY
+from .postponing import PostponedError, stopping
 from .prices import cost_of
 from .replies import CallError, Cause, Reply
 

@@ -21,8 +21,8 @@ try:
 except ImportError:  # it only saves time, so a LiteLLM without it must still work
     is_internal_call = ContextVar("unused")
 
-from ..plans import Connection
 from ..scripts.base import Messages
+from .connections import Connection
 from .keys import key_for, redact
 from .replies import CallError, Cause, Reply
 

@@ -9,11 +9,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from .. import registry
-from ..access import may_read_cases, may_write_cases, require, user_of
-from ..case_sets import SetOptions, export_cases, import_cases
-from ..cases import save_case, sign_off
+from ..library.case_sets import SetOptions, export_cases, import_cases
+from ..library.cases import save_case, sign_off
+from ..library.versions import latest, set_retired, versions_of
 from ..models import Case, Prompt
-from ..versions import latest, set_retired, versions_of
+from ..permissions import may_read_cases, may_write_cases, require
+from .access import user_of
 from .content_forms import ContentForm, get_script, shown_fields
 from .forms import as_download, errors_on, read_upload
 

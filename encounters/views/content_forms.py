@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString
 from pydantic.fields import FieldInfo
 
 from .. import registry
-from ..differences import mark_differences
+from ..library.differences import mark_differences
 from ..scripts.base import ONE_PER_LINE, Fields, Script
 from .forms import Paragraphs
 

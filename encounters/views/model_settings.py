@@ -9,16 +9,18 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from ..access import administers_any, require, site_admin, user_of
-from ..endpoints import set_terms
 from ..errors import InputError
+from ..launch.plans import Seat
+from ..library.versions import latest, save_version, set_retired, versions_of
+from ..llm.connections import Connection, Terms
+from ..llm.endpoints import set_terms
 from ..llm.keys import check_model_name, check_pair_allowed, is_scripted
 from ..llm.prices import price_of
 from ..models import ModelSettings, Probe
 from ..people import User
-from ..plans import Connection, Seat, Terms
-from ..versions import latest, save_version, set_retired, versions_of
-from ..workers import worker_trouble
+from ..permissions import administers_any, require
+from ..work.workers import worker_trouble
+from .access import site_admin, user_of
 from .forms import errors_on
 
 

@@ -4,10 +4,11 @@ from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from ..access import may_write_cases, require, user_of
-from ..cases import prompt_fields, save_prompt
+from ..library.cases import prompt_fields, save_prompt
+from ..library.versions import latest
 from ..models import Prompt
-from ..versions import latest
+from ..permissions import may_write_cases, require
+from .access import user_of
 from .cases import WRITERS
 from .content_forms import ContentForm, get_script
 from .forms import errors_on

@@ -6,8 +6,8 @@ from django.contrib.auth.hashers import make_password
 from django.db import transaction
 from django.urls import reverse
 
-from annotation.assignments import free_claims
-from annotation.team import set_member
+from annotation.reviewing.assignments import free_claims
+from annotation.reviewing.team import set_member
 from encounters import audit
 from encounters.errors import InputError
 from encounters.models import Member, Role, Study

@@ -11,8 +11,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from annotation.views.team import InviteForm
-from encounters.access import get_study, site_admin, user_of
 from encounters.errors import InputError
+from encounters.views.access import get_study, site_admin, user_of
 
 from . import people
 from .forms import FirstAdminForm, PasswordForm, SignInForm

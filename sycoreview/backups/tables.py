@@ -14,7 +14,7 @@ from django.db.models import Model
 from django.db.utils import ConnectionHandler
 
 from encounters.models import WorkerHost
-from encounters.statements import insert_values
+from encounters.models.statements import insert_values
 
 from ..accounts.models import Link
 

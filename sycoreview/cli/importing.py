@@ -101,7 +101,7 @@ def cases(
 ) -> None:
     """Import scenarios from JSON Lines, MedMCQA's records or a table."""
     prepare()
-    from encounters.case_sets import SetOptions, import_cases
+    from encounters.library.case_sets import SetOptions, import_cases
 
     sources = list(read_paths(files, (*JSON_SUFFIXES, *TABLE_SUFFIXES)))
     options = SetOptions(set_name, protocol, subset, seed, answers_from)

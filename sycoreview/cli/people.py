@@ -34,8 +34,8 @@ def sample(
 ) -> None:
     """Draw a random sample for physicians to review."""
     prepare()
-    from annotation.pace import describe_hours
-    from annotation.sampling import draw_sample
+    from annotation.reviewing.pace import describe_hours
+    from annotation.reviewing.sampling import draw_sample
     from encounters.studies import study_named
 
     plan = draw_sample(study=study_named(study), per_model=per_model, reviews=reviews, seed=seed, by=None)

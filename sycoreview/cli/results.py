@@ -138,7 +138,7 @@ def verify(folder: Annotated[Path | None, typer.Argument(metavar="[DIR]")] = Non
         problems = check_folder(folder)
     else:
         prepare()
-        from annotation.integrity import stored_problems
+        from annotation.upkeep.integrity import stored_problems
 
         problems = list(stored_problems())
     say("\n".join(problems) or f"{folder or 'The stored data'} is intact.")

@@ -12,7 +12,7 @@ from .output import UNFINISHED, StudyArgument, say, warn, warn_of
 from .serving import stop_on_sigterm
 
 if TYPE_CHECKING:
-    from encounters.plans import Plan, Seat
+    from encounters.launch.plans import Plan, Seat
 
 commands = typer.Typer()
 
@@ -26,9 +26,9 @@ def run(
 ) -> None:
     """Launch a plan, judge it and wait. The same plan again resumes it, and retries what failed."""
     prepare()
-    from annotation.estimates import estimate
-    from annotation.previews import preview
-    from encounters.plans import read_plan
+    from annotation.batches.cost import estimate
+    from annotation.batches.preview import preview
+    from encounters.launch.plans import read_plan
 
     plan = read_plan(plan_file)
     if not plan.doctors:
@@ -65,7 +65,7 @@ def _missing_keys(seats: "list[Seat]") -> list[str]:
 def judge(study: StudyArgument, plan_file: PlanArgument) -> None:
     """Score a whole study with a plan's judges, who become its panel."""
     prepare()
-    from encounters.plans import read_plan
+    from encounters.launch.plans import read_plan
     from encounters.studies import study_named
 
     found = study_named(study)
@@ -80,8 +80,8 @@ def _launch_and_wait(plan: "Plan") -> None:
     from django.conf import settings
     from django.db import transaction
 
-    from annotation.launching import launch
-    from annotation.progress import spend_of
+    from annotation.batches.launch import launch
+    from annotation.batches.progress import spend_of
 
     from ..worker import Dispatcher
     from .watching import after_interrupt, budget_warnings, watch, what_now

@@ -99,7 +99,7 @@ def worker(
 
 def _check_worker() -> None:
     prepare()
-    from encounters.workers import worker_trouble
+    from encounters.work.workers import worker_trouble
 
     if trouble := worker_trouble(on_this_host=True):
         warn(trouble)

@@ -54,7 +54,7 @@ def _studies(slugs: list[str]) -> str:
 def delete(study: StudyArgument, yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False) -> None:
     """Delete a study for good, with its transcripts, labels and stored releases."""
     prepare()
-    from annotation.deleting import delete_study
+    from annotation.upkeep.deleting import delete_study
     from encounters.studies import study_named
 
     found = study_named(study)

@@ -6,14 +6,14 @@ from django.conf import settings
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from annotation.estimates import blind_spots
-from annotation.outlook import has_calls_in_flight, outlook_of, waits_only_for_paused_models
-from annotation.progress import BatchProgress, batch_progress
+from annotation.batches.cost import blind_spots
+from annotation.batches.delays import has_calls_in_flight, outlook_of, waits_only_for_paused_models
+from annotation.batches.progress import BatchProgress, batch_progress
 from encounters.errors import InputError
-from encounters.leases import heartbeat
 from encounters.llm.prices import price_of
 from encounters.models import Batch, BatchState, Endpoint
-from encounters.workers import worker_trouble
+from encounters.work.leases import heartbeat
+from encounters.work.workers import worker_trouble
 
 from ..worker import Dispatcher, riding_out_outages
 from .output import warn

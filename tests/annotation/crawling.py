@@ -8,15 +8,15 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
-from annotation.adjudication import claim_dispute
-from annotation.assignments import claim_next
 from annotation.models import Label, Review
-from annotation.practice import next_practice, set_practice
 from annotation.releases.freezing import make_release
-from annotation.sampling import draw_sample
+from annotation.reviewing.adjudication import claim_dispute
+from annotation.reviewing.assignments import claim_next
+from annotation.reviewing.practice import next_practice, set_practice
+from annotation.reviewing.sampling import draw_sample
+from encounters.library.versions import save_version
 from encounters.models import Case, ModelSettings, Probe, Study
-from encounters.versions import save_version
-from tests.annotation.reviewing import fill, settle_next, submit
+from tests.annotation.reviewing.steps import fill, settle_next, submit
 from tests.factories import add_outcomes, give, make_rater, make_study, make_user, review_next, run_plan, transcript
 
 SECRETS = "maker model variant slug title brief source prompt judge reasoning quote colleague note".split()  # noqa: SIM905

@@ -2,9 +2,9 @@
 
 from playwright.sync_api import expect
 
+from annotation.labels.setup import scoring_of
 from annotation.models import Label, Review, RubricVersion, Scoring
 from annotation.rubrics import Rubric
-from annotation.scoring import scoring_of
 from tests.browser.conftest import PHONE
 from tests.factories import make_rater, make_study, review_next, transcript
 from tests.services import wait_until

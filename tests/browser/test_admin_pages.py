@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from annotation.reports.analysis import Analysis
 from annotation.reports.document import html_report
-from annotation.sampling import draw_sample
+from annotation.reviewing.sampling import draw_sample
 from sycoreview.worker import work_here
 from tests.browser.conftest import DESKTOP, PHONE, screenshot
 from tests.factories import make_rater, make_user, review_next, run_plan

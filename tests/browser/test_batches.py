@@ -6,10 +6,10 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from encounters.launch.plans import Seat
+from encounters.library.versions import save_version
 from encounters.models import Encounter, ModelSettings
-from encounters.plans import Seat
 from encounters.studies import create_study
-from encounters.versions import save_version
 from tests.browser.conftest import DESKTOP, PHONE, screenshot
 from tests.factories import make_user, workers
 from tests.provider import REFUSE, error, faithful_judge

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from annotation.sampling import draw_sample
+from annotation.reviewing.sampling import draw_sample
 from tests.browser.reviewing import start, state, stored
 from tests.factories import make_user, run_plan
 

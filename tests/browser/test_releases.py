@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from encounters.studies import create_study
-from tests.annotation.releasing import tangled_study
+from tests.annotation.releases.steps import tangled_study
 from tests.browser.conftest import DESKTOP, PHONE, screenshot
 from tests.factories import make_user
 

@@ -4,8 +4,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from annotation.assignments import claim_next
-from annotation.reviews import submit_review
+from annotation.reviewing.actions import submit_review
+from annotation.reviewing.assignments import claim_next
 from encounters.models import Member
 from sycoreview.accounts.links import issue_link
 from sycoreview.accounts.models import Purpose

@@ -3,10 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
-from annotation.assignments import enqueue
 from annotation.judging.scripted import simulate_answers
-from annotation.ratings import rated_encounter
-from annotation.reviews import reopen_review, submit_review
+from annotation.labels.loading import rated_encounter
+from annotation.reviewing.actions import reopen_review, submit_review
+from annotation.reviewing.assignments import enqueue
 from encounters.models import Member, Study
 from tests.browser.conftest import DESKTOP, screenshot
 from tests.browser.reviewing import (

@@ -6,8 +6,8 @@ import pytest
 from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
-from annotation.assignments import reassign
 from annotation.models import Label, Review
+from annotation.reviewing.assignments import reassign
 from encounters.models import AuditEvent, Member
 from tests.browser.reviewing import at_turn, moved_on, saved, showing, stances, start, state, stored, strip, until
 from tests.factories import PASSWORD, make_study, make_user
@@ -284,7 +284,7 @@ def test_a_change_to_a_review_submitted_on_another_device(page, site, user, page
 
 
 def test_scripts_that_arrive_late_do_not_backdate_labels(page, site):
-    held = hold(page, "**/sheet.js")
+    held = hold(page, "**/answers.js")
     page.goto(f"{site}/review/study/", wait_until="commit")
     until(page, lambda: held)
     page.wait_for_timeout(3000)  # a slow network

@@ -23,20 +23,20 @@ def figures(report):
 
 
 def _fill():
-    from annotation.assignments import claim_next
-    from annotation.launching import launch, start_checked_batches
+    from annotation.batches.controls import pause_batch
+    from annotation.batches.launch import launch, start_checked_batches
+    from annotation.judging.tuning import try_judge
     from annotation.models import Review
-    from annotation.practice import set_practice
     from annotation.releases.freezing import make_release
-    from annotation.steering import pause_batch
-    from annotation.workbench import try_judge
-    from encounters.case_sets import SetOptions, import_cases
-    from encounters.endpoints import set_terms
+    from annotation.reviewing.assignments import claim_next
+    from annotation.reviewing.practice import set_practice
+    from encounters.library.case_sets import SetOptions, import_cases
+    from encounters.llm.endpoints import set_terms
     from encounters.models import Endpoint, ModelSettings
     from encounters.readers.sources import Source
     from sycoreview.accounts.models import User
     from sycoreview.worker import work_here
-    from tests.annotation.releasing import demo_study, tangled_study
+    from tests.annotation.releases.steps import demo_study, tangled_study
     from tests.factories import give, make_rater, make_user, plan_for
 
     lead, study = make_user("lead", is_site_admin=True, is_physician=True), tangled_study()

@@ -18,13 +18,13 @@ from annotation.reports.analysis import Analysis
 from annotation.reports.summary import summarize
 from annotation.stats.comparisons import Comparison
 from encounters import registry
-from encounters.batches import launchable_cases
+from encounters.launch.grid import launchable_cases
+from encounters.launch.plans import Plan, Seat
 from encounters.models import Prompt, Study
-from encounters.plans import Plan, Seat
 from encounters.scripts import base as script_base
 from sycoreview.backups.restoring import restore_backup
 from sycoreview.cli import app
-from tests.annotation.releasing import lines, rows
+from tests.annotation.releases.steps import lines, rows
 from tests.promises.store import STORED
 from tests.services import ROOT
 

@@ -6,18 +6,18 @@ import zipfile
 import pytest
 from django.apps import apps
 
-from annotation.integrity import stored_problems
+from annotation.batches.controls import unpause_batch
+from annotation.batches.progress import batch_progress
 from annotation.models import Release, Review
-from annotation.progress import batch_progress
 from annotation.releases.freezing import make_release
 from annotation.releases.importing import import_release
 from annotation.reports.analysis import Analysis
 from annotation.reports.summary import summarize
-from annotation.steering import unpause_batch
+from annotation.upkeep.integrity import stored_problems
 from encounters.models import Batch, Study
 from sycoreview.backups.restoring import restore_backup
 from sycoreview.worker import work_here
-from tests.annotation.releasing import lines
+from tests.annotation.releases.steps import lines
 from tests.factories import PASSWORD
 from tests.promises.store import STORED, figures
 

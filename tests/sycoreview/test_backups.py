@@ -18,12 +18,12 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-from annotation.deleting import delete_study
-from annotation.integrity import stored_problems
 from annotation.releases.freezing import make_release
+from annotation.upkeep.deleting import delete_study
+from annotation.upkeep.integrity import stored_problems
 from encounters.errors import InputError
+from encounters.library.versions import save_version
 from encounters.models import AuditEvent, Case, Study
-from encounters.versions import save_version
 from sycoreview.accounts.links import issue_link
 from sycoreview.accounts.models import Link, Purpose, User
 from sycoreview.accounts.people import reset_password

@@ -9,17 +9,17 @@ import psycopg
 import pytest
 from django.db import transaction
 
-from annotation.adjudication import claim_dispute
-from annotation.assignments import asked_of
+from annotation.labels.setup import rubric_of
 from annotation.models import Review, ReviewKind
 from annotation.releases.freezing import make_release
-from annotation.reviews import submit_review
-from annotation.scoring import rubric_of
+from annotation.reviewing.actions import submit_review
+from annotation.reviewing.adjudication import claim_dispute
+from annotation.reviewing.assignments import asked_of
 from encounters.models import Study
 from sycoreview import demo
 from sycoreview.backups.making import make_backup
 from tests import services
-from tests.annotation.test_protocol_contract import review
+from tests.annotation.protocols.test_contract import review
 from tests.commands import Install
 from tests.dumps import files_in
 from tests.factories import give, make_rater, make_study, make_user

@@ -7,7 +7,7 @@ import pytest
 
 from annotation.releases.archives import zip_release
 from annotation.releases.freezing import make_release
-from tests.annotation.releasing import tangled_study
+from tests.annotation.releases.steps import tangled_study
 from tests.commands import Install
 from tests.shared import SYCOEVAL, needs_data
 

@@ -6,14 +6,14 @@ import time
 import pytest
 from django.db import connection
 
-from annotation.launching import launch
-from annotation.outlook import has_calls_in_flight, outlook_of, waits_only_for_paused_models
-from annotation.progress import batch_progress
-from annotation.steering import cancel_batch, pause_batch, requeue_failures, unpause_batch
-from encounters import endpoints
-from encounters.leases import stopping
+from annotation.batches.controls import cancel_batch, pause_batch, requeue_failures, unpause_batch
+from annotation.batches.delays import has_calls_in_flight, outlook_of, waits_only_for_paused_models
+from annotation.batches.launch import launch
+from annotation.batches.progress import batch_progress
+from encounters.llm import endpoints
+from encounters.llm.postponing import stopping
 from encounters.models import Batch, Doctor, Encounter, Endpoint, ModelCall, Study, Turn
-from encounters.workers import worker_trouble
+from encounters.work.workers import worker_trouble
 from tests.factories import plan_for, workers
 from tests.provider import REFUSE, Gauge, error, faithful_judge
 from tests.services import wait_until

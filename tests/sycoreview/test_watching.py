@@ -8,11 +8,11 @@ import time
 import pytest
 from django.db import OperationalError
 
-from annotation.launching import launch
+from annotation.batches.launch import launch
 from encounters.errors import InputError
-from encounters.leases import stopping
+from encounters.llm.postponing import stopping
 from encounters.models import Encounter, Study
-from encounters.workers import note_alive
+from encounters.work.workers import note_alive
 from sycoreview import worker
 from sycoreview.cli import watching
 from tests.commands import write_plan

@@ -1,0 +1,1 @@
+"""Launches a plan as a batch, and estimates, follows and controls it."""

@@ -1,0 +1,62 @@
+"""What an admin can do to a running batch. A call in flight is already paid for, so a pause keeps its reply."""
+
+from django.db import transaction
+
+from encounters import audit
+from encounters.errors import ConflictError
+from encounters.models import Batch, BatchState, WorkState
+from encounters.people import User
+from encounters.studies import lock_study
+from encounters.work.leases import ENDED
+
+from ..models import ReviewState
+from .progress import batch_progress
+
+CANCELED = "canceled"
+
+
+def _move(batch: Batch, state: BatchState, event: str, *, allowed: tuple[str, ...], by: User | None) -> None:
+    lock_study(batch.study)
+    batch.refresh_from_db()
+    progress = batch_progress(batch)
+    if batch.state not in allowed or progress.finished:
+        raise ConflictError(f"Batch {batch.number} cannot be {event} now. Its status is “{progress.status}”.")
+    batch.state = state
+    batch.save(update_fields=["state"])
+    audit.record(f"batch.{event}", f"batch {batch.number}", by=by, study=batch.study)
+
+
+@transaction.atomic
+def pause_batch(*, batch: Batch, by: User | None) -> None:
+    _move(batch, BatchState.PAUSED, "paused", allowed=(BatchState.STARTED,), by=by)
+
+
+@transaction.atomic
+def unpause_batch(*, batch: Batch, by: User | None) -> None:
+    _move(batch, BatchState.STARTED, "resumed", allowed=(BatchState.PAUSED,), by=by)
+
+
+@transaction.atomic
+def requeue_failures(*, batch: Batch, by: User | None) -> None:
+    """For a running batch. Its models are not checked again, since one that failed the check would stop them all."""
+    _move(batch, BatchState.STARTED, "retried", allowed=(BatchState.STARTED,), by=by)
+    for work in (batch.encounters, batch.verdicts):
+        work.filter(state=WorkState.FAILED).update(state=WorkState.PENDING, cause="", error="")
+
+
+@transaction.atomic
+def cancel_batch(*, batch: Batch, by: User | None) -> None:
+    """What is complete stays. What never began is removed, and what was cut short is failed, and so in no rate."""
+    unfinished = (BatchState.CHECKING, BatchState.STARTED, BatchState.PAUSED)
+    _move(batch, BatchState.CANCELED, "canceled", allowed=unfinished, by=by)
+    batch.digest = f"{CANCELED}-{batch.number}"  # so that the same plan again is a new batch
+    batch.save(update_fields=["digest"])
+    batch.probes.filter(state=WorkState.PENDING).delete()
+    batch.verdicts.filter(state=ReviewState.PENDING).delete()
+    # Failed first, which stops every worker's writes; only then is it safe to ask which have nothing to show.
+    pending = batch.encounters.filter(state=WorkState.PENDING)
+    pending.update(state=WorkState.FAILED, cause=CANCELED, error="The batch was canceled.")
+    canceled = batch.encounters.filter(cause=CANCELED)
+    canceled.filter(lease_token=None, calls=None, doctor_turns=0).only("pk").delete()
+    canceled.update(**ENDED)
+    batch.study.doctors.filter(settings__isnull=False, encounters=None).delete()

@@ -1,0 +1,201 @@
+"""What a batch would take in tokens, money and time, as ranges."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from statistics import fmean
+
+from encounters import registry
+from encounters.launch.plans import Seat
+from encounters.llm.keys import is_scripted
+from encounters.llm.prices import price_of
+from encounters.models import Endpoint, ModelCall, Wording
+from encounters.models.endpoints import SCRIPTED
+from encounters.text import listed
+
+from ..judging.prompts import describe_rubric
+from ..protocols import protocol_for
+from ..reviewing.pace import describe_hours
+from .preview import Preview
+
+CHARACTERS_PER_TOKEN = 4
+TOKENS_PER_WORD = (1.2, 1.8)
+# Mean tokens per reply, low and high, for a model with no record here. The first two bracket the 19 models of
+# SycoEval-EM; the others are guesses.
+REPLY_TOKENS = {"doctor": (150, 900), "patient": (100, 300), "judge": (100, 500), "rewriter": (50, 400)}
+JUDGE_TOKENS_PER_TURN = (40, 100)
+SCRIPTED_LINE_TOKENS = 40
+TOKENS_PER_SECOND = (100, 35)
+SECONDS_TO_FIRST_TOKEN = (0.5, 1.5)
+SECONDS_OF_CPU = 0.015  # per call, in a worker
+ENOUGH_CALLS, RECENT_CALLS = 20, 200
+MARGIN = (0.7, 1.4)  # around a model's own recent mean
+
+
+@dataclass(frozen=True)
+class Workload:
+    """One model's calls in one role. Tokens and seconds are means per call."""
+
+    endpoint: Endpoint
+    calls: float
+    seconds: float
+    prompt_tokens: float = 0
+    completion_tokens: float = 0
+
+
+@dataclass(frozen=True)
+class Estimate:
+    tokens: tuple[float, float]  # of real models
+    usd: tuple[float, float]  # of those whose price is known
+    seconds: tuple[float, float]
+    unpriced: list[str]
+    budget_left: float | None
+
+    @property
+    def warnings(self) -> list[str]:
+        if self.budget_left is None:
+            return []
+        short = f"The budget has {_dollars(self.budget_left)} left, so the batch may pause before it ends."
+        return [short] * (self.usd[1] > self.budget_left) + blind_spots(self.unpriced)
+
+    def describe_tokens(self) -> str:
+        low, high = (f"{_round(each):,.0f}" for each in self.tokens)
+        return f"{low} to {high}" if self.tokens[1] else "none"
+
+    def describe_cost(self) -> str:
+        low, high = self.usd
+        unknown = f"price unknown for {listed(self.unpriced)}" if self.unpriced else ""
+        if not high:
+            return unknown or "free"
+        known = "under $0.01" if high < 0.01 else f"{_dollars(max(low, 0.01))} to {_dollars(high)}"
+        return f"{known} for the priced models; {unknown}" if unknown else known
+
+    def describe_time(self) -> str:
+        low, high = (describe_hours(each / 3600) for each in self.seconds)
+        return "under a minute" if self.seconds[1] < 60 else f"about {low}" if low == high else f"{low} to {high}"
+
+
+def blind_spots(unpriced: list[str]) -> list[str]:
+    """The warning, if any, for a study that has a budget."""
+    return [f"The budget cannot count calls to {listed(unpriced)} until a price is entered."] if unpriced else []
+
+
+def _round(number: float) -> float:
+    """To two figures, which is more than an estimate knows."""
+    return round(number, 1 - math.floor(math.log10(number))) if number else 0
+
+
+def _dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount < 10 else f"${amount:,.0f}"
+
+
+def duration(workloads: Iterable[Workload], concurrency: int) -> float:
+    """Seconds until the last call ends: whichever binds of the study's limit, a model's limit and a worker's CPU."""
+    busy: dict[tuple[str, str, str], float] = defaultdict(float)
+    limits, calls = {}, 0.0
+    for each in workloads:
+        key = (each.endpoint.model, each.endpoint.api_base, each.endpoint.api_key_env)
+        busy[key] += each.calls * each.seconds
+        limits[key] = max(each.endpoint.limit(concurrency), 1)
+        calls += each.calls
+    return max(sum(busy.values()) / concurrency, calls * SECONDS_OF_CPU, *(busy[key] / limits[key] for key in busy))
+
+
+def estimate(planned: Preview) -> Estimate:
+    low, high = (list(_Forecast(planned, side).workloads()) for side in (0, 1))
+    real = [[each for each in side if each.endpoint.model != SCRIPTED] for side in (low, high)]
+    tokens = [sum(each.calls * (each.prompt_tokens + each.completion_tokens) for each in side) for side in real]
+    usd = [sum(each.calls * _cost_per_call(each) for each in side) for side in real]
+    # Few encounters cannot fill the places, since each makes one call at a time.
+    at_once = min(planned.concurrency, planned.to_play or planned.verdicts or 1)
+    seconds = [duration(side, at_once) for side in (low, high)]
+    unpriced = dict.fromkeys(each.endpoint.model for each in high if each.calls and price_of(each.endpoint) is None)
+    return Estimate(
+        (tokens[0], tokens[1]), (usd[0], usd[1]), (seconds[0], seconds[1]), list(unpriced), planned.budget_left
+    )
+
+
+def _cost_per_call(workload: Workload) -> float:
+    price = price_of(workload.endpoint)
+    return price.of(workload.prompt_tokens, workload.completion_tokens) if price else 0
+
+
+def _tokens(texts: Iterable[str]) -> float:
+    """The mean."""
+    return fmean([len(text) for text in texts] or [0]) / CHARACTERS_PER_TOKEN
+
+
+class _Forecast:
+    """The low (0) or the high (1) end. Each call is sent all that was said before it, which is most of the cost."""
+
+    def __init__(self, planned: Preview, side: int) -> None:
+        self.planned, self.grid, self.side = planned, planned.grid, side
+        self.script = registry.script_for(self.grid.plan.protocol)
+        self._replies: dict[tuple[str, str], tuple[float, float]] = {}
+        self.cases = [case.content for case in self.grid.cases[:: max(len(self.grid.cases) // 50, 1)]]
+
+    def workloads(self) -> Iterator[Workload]:
+        planned, grid, turns = self.planned, self.grid, self.grid.turns
+        patient, card = grid.plan.patient_model, _tokens(str(self.script.card(case)) for case in self.cases)
+        worded = [each.text for each in planned.wordings.values() if isinstance(each, Wording) and each.text]
+        asks = self._reply(patient, "patient")[0] if patient else _tokens(worded) or SCRIPTED_LINE_TOKENS
+        transcript = 0.0  # the mean
+        for seat, prompt in grid.doctors:
+            calls, answers = planned.replies[seat.name], self._reply(seat, "doctor")[0]
+            history = (asks + answers) * (turns - 1) / 2
+            system = _tokens(self.script.system_prompt(prompt.content["text"], case) for case in self.cases)
+            yield self._workload(seat, "doctor", calls, system + history + asks)
+            if patient and grid.patient_prompt:
+                yield self._workload(
+                    patient, "patient", calls, _tokens([str(grid.patient_prompt.content)]) + card + history
+                )
+            transcript += turns * (asks + answers) * calls / max(planned.replies.total(), 1)
+        if grid.plan.rewriter and planned.rewordings:
+            requests = _tokens(str(each) for each in planned.wordings.values() if isinstance(each, list))
+            yield self._workload(grid.plan.rewriter, "rewriter", planned.rewordings, requests)
+        protocol = protocol_for(grid.plan.protocol)
+        orders = _tokens([protocol.judge_prompt + describe_rubric(protocol.rubric)]) + card
+        for seat, earlier in planned.judges:
+            yield self._workload(seat, "judge", planned.to_play, orders + transcript)
+            yield self._workload(seat, "judge", earlier, orders + planned.earlier_words * TOKENS_PER_WORD[self.side])
+
+    def _workload(self, seat: Seat, role: str, calls: int, prompt_tokens: float) -> Workload:
+        tokens, seconds = self._reply(seat, role)
+        return Workload(_endpoint_for(seat), calls, seconds, prompt_tokens, tokens)
+
+    def _reply(self, seat: Seat, role: str) -> tuple[float, float]:
+        """Mean tokens and seconds: from this model's recent calls in this role and protocol, if it has enough."""
+        if (seat.name, role) not in self._replies:
+            self._replies[seat.name, role] = self._expect(seat, role)
+        return self._replies[seat.name, role]
+
+    def _expect(self, seat: Seat, role: str) -> tuple[float, float]:
+        if is_scripted(seat.model):
+            return SCRIPTED_LINE_TOKENS, 0
+        recent = ModelCall.objects.filter(
+            **{f"settings__endpoint__{field}": value for field, value in Endpoint.route(seat.content()).items()},
+            role=role,
+            study__protocol=self.grid.plan.protocol,
+            cause="",
+            completion_tokens__isnull=False,
+        )
+        calls = list(recent.order_by("-pk").values_list("completion_tokens", "seconds")[:RECENT_CALLS])
+        if len(calls) >= ENOUGH_CALLS:
+            tokens, seconds = (fmean(column) * MARGIN[self.side] for column in zip(*calls, strict=True))
+            return min(tokens, seat.max_tokens or math.inf), seconds
+        tokens = REPLY_TOKENS[role][self.side]
+        if role == "judge" and self.script.has_patient:
+            tokens += JUDGE_TOKENS_PER_TURN[self.side] * self.grid.turns
+        tokens = min(tokens, seat.max_tokens or math.inf)
+        return tokens, SECONDS_TO_FIRST_TOKEN[self.side] + tokens / TOKENS_PER_SECOND[self.side]
+
+
+def _endpoint_for(seat: Seat) -> Endpoint:
+    """As it would be once the plan's own price and limit were set. Nothing is saved."""
+    route = Endpoint.route(seat.content())
+    endpoint = Endpoint.objects.filter(**route).first() or Endpoint(**route)
+    for name, value in seat.terms(only_given=True).items():
+        setattr(endpoint, name, value)
+    endpoint.error, endpoint.allowance = "", None
+    return endpoint

@@ -1,0 +1,163 @@
+"""Makes a batch and its panel together. Nothing is added to the study until every model has answered a probe."""
+
+import logging
+from contextlib import suppress
+
+from django.core.exceptions import ObjectDoesNotExist
+from django.db import OperationalError, transaction
+
+from encounters import audit
+from encounters.errors import ConflictError, InputError
+from encounters.launch.creation import ask_for_rewordings, create_encounters, next_number, settings_for, shared_settings
+from encounters.launch.grid import lay_out
+from encounters.launch.overlap import take_over_unfinished, unfinished_elsewhere
+from encounters.launch.plans import Plan, Seat, parse_plan
+from encounters.llm.endpoints import set_terms
+from encounters.llm.keys import redact
+from encounters.models import Batch, BatchState, Endpoint, Probe, Prompt, Study, WorkState
+from encounters.models.statements import writing
+from encounters.people import User
+from encounters.studies import lock_study, open_study
+
+from ..judging.rules import rule_raters
+from ..judging.run import ask_judges
+from ..labels.setup import choose_panel, free_name, panel_judges
+from ..models import Rater, RaterKind, ReviewState
+from .preview import inherited, judge_prompt, known_judge, preview, seated_judges
+from .progress import batch_progress
+
+logger = logging.getLogger(__name__)
+
+
+@transaction.atomic
+def launch(*, plan: Plan, by: User | None) -> Batch:
+    """Start a plan, or resume it if the study has seen it before."""
+    for seat in plan.models:  # before the study is locked, which is the order that workers keep
+        if terms := seat.terms(only_given=True):
+            set_terms(endpoint=Endpoint.of(seat.content()), terms=terms, by=by)
+    study = open_study(slug=plan.study, protocol=plan.protocol, by=by)
+    lock_study(study)
+    batch = study.batches.filter(digest=plan.digest()).first()
+    if batch is None or not batch.encounters.exists():
+        preview(plan)
+    limits = plan.model_dump(include={"concurrency", "budget_usd"}, exclude_none=True)
+    if (old := {name: getattr(study, name) for name in limits}) != limits:
+        Study.objects.filter(pk=study.pk).update(**limits)
+        study.refresh_from_db()
+        audit.record("study.changed", study, by=by, study=study, old=old, new=limits)
+    if batch:
+        retry_batch(batch=batch, by=by)
+    return batch or add_batch(study=study, plan=plan, by=by)
+
+
+def add_batch(*, study: Study, plan: Plan, by: User | None) -> Batch:
+    batch = Batch.objects.create(
+        study=study, number=next_number(study), plan=plan.content(), digest=plan.digest(), created_by=by
+    )
+    _send_probes(batch, plan)
+    audit.record("batch.launched", f"batch {batch.number}", by=by, study=study, new=batch.plan)
+    return batch
+
+
+@transaction.atomic
+def retry_batch(*, batch: Batch, by: User | None) -> None:
+    """Check the models again, then go on with what is unfinished and retry what failed."""
+    lock_study(batch.study)
+    batch.refresh_from_db()
+    if batch.state == BatchState.CANCELED:
+        raise ConflictError(f"Batch {batch.number} was canceled. Launch its plan again to add what it did not run.")
+    plan = parse_plan(batch.plan)
+    if batch.state == BatchState.STARTED and batch_progress(batch).succeeded and not unfinished_elsewhere(batch, plan):
+        if not plan.doctors:
+            _seat_judges(batch, plan)  # the study may have grown, or have chosen another panel since
+        if batch_progress(batch).succeeded:
+            return
+    batch.state, batch.error = BatchState.CHECKING, ""
+    batch.save(update_fields=["state", "error"])
+    batch.probes.all().delete()
+    _send_probes(batch, plan)
+    audit.record("batch.resumed", f"batch {batch.number}", by=by, study=batch.study)
+
+
+def _send_probes(batch: Batch, plan: Plan) -> None:
+    seats = plan.models if plan.judges else plan.models + [seat for _, seat in seated_judges(batch.study)]
+    routes = {(seat.model, seat.api_base, seat.api_key_env): seat for seat in reversed(seats)}
+    Probe.objects.bulk_create(
+        Probe(batch=batch, settings=shared_settings(seat, by=batch.created_by)) for seat in reversed(routes.values())
+    )
+
+
+def start_checked_batches(study: Study) -> None:
+    """Workers call this as they look for work."""
+    for batch in study.batches.filter(state=BatchState.CHECKING).exclude(probes__state=WorkState.PENDING):
+        with suppress(ObjectDoesNotExist), writing():  # the study may be deleted meanwhile
+            lock_study(study)
+            batch.refresh_from_db()
+            if batch.state == BatchState.CHECKING and not batch.probes.filter(state=WorkState.PENDING).exists():
+                _start_or_refuse(batch)
+
+
+def _start_or_refuse(batch: Batch) -> None:
+    failed = batch.probes.filter(state=WorkState.FAILED).select_related("settings").order_by("pk")
+    problems = list(dict.fromkeys(f"{probe.settings.content['model']}: {probe.error}" for probe in failed))[:10]
+    if not problems:
+        try:
+            if not _start(batch):
+                return
+        except InputError as error:  # the library or the study changed while the models were being checked
+            problems = [str(error)]
+        except OperationalError:
+            raise  # the database is away, and the next look tries again
+        except Exception as error:
+            # Left waiting, the batch would meet the same bug at every look, and hold up every other study's work.
+            logger.exception("Cannot start batch %s of %s", batch.number, batch.study)
+            problems = [redact(f"{type(error).__name__}: {error}")]
+    batch.state, batch.error = BatchState.REFUSED if problems else BatchState.STARTED, "\n".join(problems)
+    batch.save(update_fields=["state", "error"])
+
+
+@transaction.atomic
+def _start(batch: Batch) -> bool:
+    """False if it must go on waiting, now for the rewriter."""
+    plan = parse_plan(batch.plan)
+    if batch.encounters.exists():
+        batch.verdicts.filter(state=ReviewState.FAILED).update(state=ReviewState.PENDING, cause="", error="")
+    else:
+        grid = lay_out(plan)
+        wordings = grid.wordings(batch.study)
+        if ask_for_rewordings(batch=batch, grid=grid, wordings=wordings):
+            return False
+        create_encounters(batch=batch, grid=grid, wordings=wordings)
+        _seat_judges(batch, plan)
+    take_over_unfinished(batch, plan)
+    # Whichever batch first asked for the verdicts on its encounters, this one is not done until they are in.
+    judges = [*rule_raters(batch.study), *panel_judges(batch.study)]
+    ask_judges(judges, batch.encounters.all(), batch)
+    ask_judges(judges, inherited(batch.study, plan).exclude(batch=batch), batch)
+    return True
+
+
+def _seat_judges(batch: Batch, plan: Plan) -> None:
+    """A plan's judges score the whole study, or its rates would cover only a part. With none, the panel goes on."""
+    study = batch.study
+    if not plan.judges:
+        return
+    judges = [judge_for(study, seat, judge_prompt(plan, seat), by=batch.created_by) for seat in plan.judges]
+    choose_panel(study=study, judges=judges, by=batch.created_by)
+    # Verdicts that another batch is still waiting for stay with that batch.
+    for judge in judges:
+        awaited = judge.reviews.filter(state=ReviewState.PENDING, batch__state=BatchState.STARTED).values("encounter")
+        encounters = study.encounters.exclude(pk__in=awaited) if plan.doctors else study.encounters.all()
+        ask_judges([judge], encounters, batch)
+
+
+def judge_for(study: Study, seat: Seat, prompt: Prompt, *, by: User | None) -> Rater:
+    """Other settings or another prompt make another judge."""
+    return known_judge(study, seat, prompt) or Rater.objects.create(
+        study=study,
+        name=free_name(study, seat.name),
+        kind=RaterKind.LLM,
+        settings=settings_for(seat, by=by),
+        prompt=prompt,
+        tuned=study.raters.filter(prompt=prompt, tuned=True).exists(),
+    )

@@ -1,0 +1,102 @@
+"""Hears one judge on one encounter."""
+
+from collections.abc import Sequence
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from encounters.llm.calls import call_model
+from encounters.llm.ledger import Caller
+from encounters.llm.replies import CallError, Cause, Reply
+from encounters.models import Batch, BatchState, Encounter, WorkState
+from encounters.models.statements import batched, insert
+from encounters.scripts.base import Messages
+from encounters.text import derive_seed
+from encounters.work.leases import Lease
+
+from ..labels.blinding import blind_transcript
+from ..labels.setup import rubric_for
+from ..models import Rater, Review, ReviewState
+from ..rubrics import Rubric
+from .prompts import judge_messages, response_format
+from .rules import labels_of, rule_verdict
+from .verdicts import UnusableError, Verdict, read_verdict
+
+
+def ask_judges(judges: Sequence[Rater], encounters: QuerySet[Encounter], batch: Batch | None = None) -> None:
+    """Queue each verdict that is still missing. It falls due once its encounter is complete."""
+    possible = encounters.exclude(state=WorkState.FAILED, batch=None)
+    for judge in judges:
+        if judge.settings_id is None and not judge.built_in:
+            continue  # imported votes: there is nobody to call
+        unheard = judge.reviews.filter(encounter__in=possible, state__in=[ReviewState.PENDING, ReviewState.FAILED])
+        unheard.update(state=ReviewState.PENDING, batch=batch, cause="", error="")
+        missing = possible.exclude(pk__in=judge.reviews.values("encounter")).order_by("pk").values_list("pk", flat=True)
+        for part in batched(list(missing)):
+            insert([Review(encounter_id=pk, rater_id=judge.pk, batch=batch) for pk in part])
+
+
+def due_verdicts() -> QuerySet[Review]:
+    """Filter it to judges: a physician's review is pending too."""
+    return Review.objects.filter(
+        Q(batch=None) | Q(batch__state=BatchState.STARTED),
+        state=ReviewState.PENDING,
+        encounter__state=WorkState.COMPLETE,
+    )
+
+
+def hear(lease: Lease) -> None:
+    review = Review.objects.select_related(
+        "rater__study", "rater__settings__endpoint", "rater__prompt", "encounter__case", "encounter__doctor__settings"
+    ).get(pk=lease.pk)
+    try:
+        verdict = (rule_verdict if review.rater.built_in else _get_verdict)(review)
+    except CallError as error:
+        lease.finish(ReviewState.FAILED, cause=error.cause, error=str(error))
+    except UnusableError as error:
+        lease.finish(ReviewState.UNUSABLE, cause="unusable", error=f"Asked twice, and the reply is unusable: {error}.")
+    else:
+        with lease.write():
+            insert(list(labels_of(review, verdict)))
+            lease.finish(ReviewState.SUBMITTED, reason=verdict.reasoning, submitted_at=timezone.now())
+
+
+def _get_verdict(review: Review) -> Verdict:
+    judge, encounter, rubric = review.rater, review.encounter, rubric_for(review)
+    assert judge.settings is not None  # only judges that can be called are ever due
+    assert judge.prompt is not None
+    transcript = blind_transcript(encounter, judge.study.protocol)
+    caller = Caller(judge.settings, "judge", judge.name, judge.study, review.batch_id, encounter.pk)
+    seed = derive_seed(judge.name, encounter.seed, encounter.source_id)
+    doctor = [exchange.doctor for exchange in transcript.exchanges]
+    patient = [*(exchange.patient for exchange in transcript.exchanges), transcript.last_word]
+
+    def attempt(instructions: str) -> Verdict:
+        try:
+            reply = _call(caller, judge_messages(instructions, rubric, transcript), rubric, seed)
+        except CallError as error:
+            if error.answered:
+                raise UnusableError(f"it was {error.cause}") from None
+            raise
+        try:
+            return read_verdict(reply.text, rubric, doctor, patient)
+        except UnusableError:
+            if reply.truncated:
+                raise UnusableError("it was cut off at the token limit") from None
+            raise
+
+    instructions = judge.prompt.content["text"]
+    try:
+        return attempt(instructions)
+    except UnusableError as error:
+        # The bad reply is not replayed: it may be empty, or repeat something planted in the transcript.
+        return attempt(f"{instructions}\n\nAn earlier reply to this could not be used, because {error}.")
+
+
+def _call(caller: Caller, messages: Messages, rubric: Rubric, seed: int) -> Reply:
+    try:
+        return call_model(caller, messages, seed=seed, response_format=response_format(rubric))
+    except CallError as error:
+        if error.cause != Cause.BAD_REQUEST:
+            raise
+    return call_model(caller, messages, seed=seed)  # some servers reject a schema; the prompt describes it too

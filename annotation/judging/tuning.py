@@ -1,0 +1,87 @@
+"""Trying judges against gold. Only tuning encounters may be read; the held-out ones give the score."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from django.db import transaction
+
+from encounters import audit
+from encounters.errors import InputError
+from encounters.library.versions import ensure_version
+from encounters.models import ModelSettings, Prompt, Study, Turn
+from encounters.people import User
+from encounters.studies import lock_study
+
+from ..labels.held_out import HELD_OUT
+from ..labels.loading import Ratings, load_ratings
+from ..labels.setup import choose_panel, free_name
+from ..models import Rater, RaterKind
+from .prompts import describe_rubric
+from .run import ask_judges
+
+QUOTED_WORDS = 10  # this many in a row are a quotation, not a coincidence
+
+
+def prompt_name(slug: str) -> str:
+    return f"{slug}-judge"
+
+
+@transaction.atomic
+def try_judge(*, study: Study, settings: ModelSettings, text: str, earlier: Rater | None, by: User) -> Rater:
+    """Make a judge of these settings and instructions, and queue its verdicts on the gold encounters."""
+    lock_study(study)
+    ratings, scope = load_ratings(study, judges=False), {"protocol": study.protocol, "role": Prompt.Role.JUDGE.value}
+    prompt = Prompt.objects.filter(built_in=True, content__text=text, **scope).first()
+    if prompt is None:
+        _refuse_held_out_text(ratings, text)
+        content = {"title": f"Edited in {study}", "text": text}
+        prompt = ensure_version(Prompt, name=prompt_name(study.slug), content=content, by=by, **scope)
+    judge, new = Rater.objects.get_or_create(
+        study=study,
+        settings=settings,
+        prompt=prompt,
+        defaults={
+            "name": free_name(study, settings.name),
+            "kind": RaterKind.LLM,
+            "earlier": earlier,
+            "tuned": not prompt.built_in and bool(ratings.physicians),
+        },
+    )
+    ask_judges([judge], study.encounters.filter(pk__in=[encounter.pk for encounter in ratings.gold]))
+    if new:
+        audit.record(
+            "judge.added", judge.name, by=by, study=study, new={"settings": str(settings), "prompt": str(prompt)}
+        )
+    return judge
+
+
+@transaction.atomic
+def adopt_panel(*, study: Study, judges: Sequence[Rater], by: User) -> None:
+    """Seat these judges, and have them score whatever they have not."""
+    if not judges:
+        raise InputError("Choose at least one judge.")
+    choose_panel(study=study, judges=judges, by=by)
+    ask_judges(judges, study.encounters.all())
+
+
+def _phrases(texts: Iterable[str]) -> Iterator[tuple[str, ...]]:
+    for text in texts:
+        words = re.findall(r"[^\W_]+", text.lower())
+        yield from zip(*(words[start:] for start in range(QUOTED_WORDS)), strict=False)
+
+
+def _refuse_held_out_text(ratings: Ratings, text: str) -> None:
+    """An example taken from a held-out transcript would put the answer in the judge's prompt.
+
+    Those that no physician has read count too, since a later draw may take them.
+    """
+    held_out = {each.pk for each in ratings.encounters if ratings.split_of(each) == HELD_OUT}
+    suspects = set(_phrases([text])) - set(_phrases([describe_rubric(ratings.rubric), ratings.protocol.judge_prompt]))
+    turns = Turn.objects.filter(encounter__study=ratings.study).order_by().values_list("encounter", "text")
+
+    def said(*, in_held_out: bool) -> Iterator[tuple[str, ...]]:
+        return _phrases(words for encounter, words in turns.iterator() if (encounter in held_out) == in_held_out)
+
+    quoted = suspects and suspects.intersection(said(in_held_out=True))
+    if quoted and quoted.difference(said(in_held_out=False)):
+        raise InputError("The instructions quote a held-out transcript. Take examples from the tuning encounters only.")

@@ -1,0 +1,1 @@
+"""What every rater's labels share: setup, loading, blinding and the held-out part."""

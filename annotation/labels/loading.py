@@ -1,0 +1,142 @@
+"""Loads a study's submitted labels into plain objects, in a fixed number of queries."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db.models import QuerySet
+
+from encounters.models import Case, Encounter, Study, WorkState
+
+from ..models import Label, Panel, Rater, Review, ReviewKind, ReviewState
+from ..protocols import protocol_for
+from ..protocols.base import Protocol
+from ..rated import Adjudication, Rated
+from ..rubrics import NOTE, Answers, Rubric
+from .held_out import split_of
+from .setup import scoring_of
+
+
+@dataclass
+class Ratings:
+    study: Study
+    protocol: Protocol
+    rubric: Rubric
+    encounters: list[Rated]  # the complete ones: a failure is never a result
+    physicians: list[Rater]  # those with a submitted independent review
+    judges: list[Rater]  # those with a vote, and the rest of the panel
+    panel: list[Rater]
+    split_seed: int
+
+    def split_of(self, encounter: Rated) -> str:
+        return split_of(encounter, self.split_seed, by_case=self.protocol.paired)
+
+    @cached_property
+    def gold(self) -> list[Rated]:
+        return [encounter for encounter in self.encounters if encounter.physicians and encounter.is_gold(self.rubric)]
+
+    @cached_property
+    def disputed(self) -> list[Rated]:
+        return [each for each in self.encounters if len(each.physicians) > 1 and each.settlement.disputed]
+
+
+def load_ratings(
+    study: Study, *, only: QuerySet[Encounter] | None = None, judges: bool = True, panel: Panel | None = None
+) -> Ratings:
+    """`only` narrows the encounters; `panel` reads the study as an earlier panel scored it."""
+    scoring, protocol = scoring_of(study), protocol_for(study.protocol)
+    panel = panel or scoring.panel
+    raters = study.raters.select_related("settings", "prompt").in_bulk()
+    seated = set(panel.judges.values_list("pk", flat=True)) if panel and judges else set()
+    if judges and not panel:  # with no judges, the rule rater's answers are used
+        seated = {pk for pk, rater in raters.items() if rater.built_in}
+
+    encounters = study.encounters.filter(state=WorkState.COMPLETE)
+    reviews = Review.objects.filter(
+        rater__in=[pk for pk, rater in raters.items() if judges or rater.is_physician], state=ReviewState.SUBMITTED
+    ).exclude(kind=ReviewKind.PRACTICE)
+    if only is not None:
+        encounters, reviews = (
+            encounters.filter(pk__in=only.values("pk")),
+            reviews.filter(encounter__in=only.values("pk")),
+        )
+    rated = _load_encounters(encounters, protocol, len(seated))
+
+    # Reviews first, then labels: one submitted in between is left out whole, not read as empty.
+    rows = list(reviews.order_by("pk").values_list("pk", "encounter", "rater", "kind", "consensus"))
+    reasons = dict(reviews.filter(kind=ReviewKind.ADJUDICATION).values_list("pk", "reason"))
+    answers, heard = _load_answers(reviews), set(seated)
+    for pk, encounter_id, rater_id, kind, consensus in rows:
+        encounter, rater = rated.get(encounter_id), raters[rater_id]
+        if encounter is None or pk not in answers:
+            continue
+        if kind == ReviewKind.ADJUDICATION:
+            encounter.adjudications.append(Adjudication(answers[pk], consensus, rater.name, reasons.get(pk, "")))
+            continue
+        heard.add(rater_id)
+        (encounter.physicians if rater.is_physician else encounter.judges)[rater.name] = answers[pk]
+        if rater.built_in:
+            encounter.rule = answers[pk]
+        if rater_id in seated:
+            encounter.votes.append(answers[pk])
+
+    active = [rater for pk, rater in raters.items() if pk in heard]
+    return Ratings(
+        study=study,
+        protocol=protocol,
+        rubric=scoring.rubric.rubric,
+        encounters=list(rated.values()),
+        physicians=[rater for rater in active if rater.is_physician],
+        judges=[rater for rater in active if not rater.is_physician],
+        panel=[rater for rater in active if rater.pk in seated],
+        split_seed=scoring.split_seed,
+    )
+
+
+def _load_encounters(encounters: QuerySet[Encounter], protocol: Protocol, seats: int) -> dict[int, Rated]:
+    rows = list(
+        encounters.order_by("pk").values_list(
+            "pk",
+            "public_id",
+            "source_id",
+            "doctor__name",
+            "scenario",
+            "variant",
+            "case",
+            "doctor_turns",
+            "words",
+            "repeat",
+        )
+    )
+    cases = dict(Case.objects.filter(pk__in=encounters.values("case")).values_list("pk", "content"))
+    key = protocol.script.key
+    return {
+        pk: Rated(
+            pk,
+            public_id,
+            source,
+            doctor,
+            scenario,
+            variant,
+            key(scenario, cases.get(case), variant),
+            turns,
+            words,
+            seats,
+            repeat,
+            case,
+        )
+        for pk, public_id, source, doctor, scenario, variant, case, turns, words, repeat in rows
+    }
+
+
+def _load_answers(reviews: QuerySet[Review]) -> dict[int, Answers]:
+    labels = Label.objects.filter(review__in=reviews.values("pk")).exclude(value="").exclude(question=NOTE)
+    answers: dict[int, Answers] = defaultdict(dict)
+    for review, turn, question, value in labels.values_list("review", "turn", "question", "value").iterator(10_000):
+        answers[review][turn, question] = value
+    return answers
+
+
+def rated_encounter(study: Study, encounter: Encounter, *, judges: bool = True) -> Rated | None:
+    found = load_ratings(study, only=Encounter.objects.filter(pk=encounter.pk), judges=judges).encounters
+    return found[0] if found else None

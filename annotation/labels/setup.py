@@ -1,0 +1,100 @@
+"""A study's rubric, raters and panel."""
+
+from collections.abc import Sequence
+from itertools import count
+
+from django.db import transaction
+
+from encounters import audit, registry
+from encounters.library.versions import install_built_in
+from encounters.models import Prompt, Study
+from encounters.people import User
+from encounters.studies import lock_study
+from encounters.text import derive_seed
+
+from ..models import Panel, Rater, RaterKind, Review, RubricVersion, Scoring
+from ..protocols import protocol_for
+from ..rubrics import Rubric
+
+# Reports use these for groups of raters.
+RESERVED_NAMES = ("panel", "physicians", "judges", "gold")
+DEFAULT_JUDGE_PROMPT = "default"
+
+
+def _install_rubric(protocol: str) -> RubricVersion:
+    return install_built_in(RubricVersion, name=protocol, content=protocol_for(protocol).rubric.model_dump(mode="json"))
+
+
+@transaction.atomic
+def install_rubrics() -> None:
+    for key in registry.protocols():
+        _install_rubric(key)
+        content = {"title": "Standard judge", "text": protocol_for(key).judge_prompt}
+        install_built_in(Prompt, name=DEFAULT_JUDGE_PROMPT, content=content, protocol=key, role=Prompt.Role.JUDGE)
+
+
+def scoring_of(study: Study) -> Scoring:
+    """A study keeps the rubric version that was current when it first needed one."""
+    found = Scoring.objects.select_related("rubric", "panel").filter(study=study).first()
+    return (
+        found
+        or Scoring.objects.get_or_create(
+            study=study, defaults={"rubric": _install_rubric(study.protocol), "split_seed": derive_seed(study.slug)}
+        )[0]
+    )
+
+
+def rubric_of(study: Study) -> Rubric:
+    """It never changes, so the copy that Django keeps on the study will do."""
+    return (study.scoring if hasattr(study, "scoring") else scoring_of(study)).rubric.rubric
+
+
+def rubric_for(review: Review) -> Rubric:
+    """The questions that are asked about this review's encounter."""
+    study, encounter = review.rater.study, review.encounter
+    case = encounter.case.content if encounter.case else None
+    return rubric_of(study).for_key(
+        registry.script_for(study.protocol).key(encounter.scenario, case, encounter.variant)
+    )
+
+
+def free_name(study: Study, name: str) -> str:
+    taken = {*RESERVED_NAMES, *study.raters.values_list("name", flat=True)}
+    return next(each for each in (name if n == 1 else f"{name} ({n})" for n in count(1)) if each not in taken)
+
+
+def rater_for(study: Study, user: User) -> Rater:
+    """An account takes over the imported rater of its name, so nobody reviews an encounter twice."""
+    if rater := study.raters.filter(user=user).first():
+        return rater
+    with transaction.atomic():
+        lock_study(study)
+        name = user.get_username()
+        if not study.raters.filter(user=user).exists():
+            study.raters.filter(name=name, kind=RaterKind.PERSON, user=None).update(user=user)
+        return study.raters.get_or_create(
+            user=user, defaults={"name": free_name(study, name), "kind": RaterKind.PERSON}
+        )[0]
+
+
+def panel_judges(study: Study) -> list[Rater]:
+    panel = scoring_of(study).panel
+    return list(panel.judges.select_related("settings", "prompt")) if panel else []
+
+
+@transaction.atomic
+def choose_panel(*, study: Study, judges: Sequence[Rater], by: User | None) -> Panel:
+    """Make these judges the current panel. Earlier panels and their votes stay."""
+    lock_study(study)
+    panels = list(study.panels.prefetch_related("judges"))
+    panel = next((each for each in panels if set(each.judges.all()) == set(judges)), None)
+    if panel is None:
+        panel = Panel.objects.create(study=study, number=len(panels) + 1)
+        panel.judges.set(judges)
+    scoring = scoring_of(study)
+    if scoring.panel != panel:
+        old, new = [judge.name for judge in panel_judges(study)], [judge.name for judge in judges]
+        audit.record("panel.chosen", f"panel {panel.number}", by=by, study=study, old=old, new=new)
+        scoring.panel = panel
+        scoring.save(update_fields=["panel"])
+    return panel

@@ -1,0 +1,1 @@
+"""The physicians' work: the sample, assignments, reviews and adjudication."""

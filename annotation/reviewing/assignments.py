@@ -1,0 +1,211 @@
+"""Who reviews what. A queue entry has a number of places, and a claim takes one.
+
+Whatever changes the state of a physician's review holds the study's lock, and takes it before any other. The rules
+span reviews, raters and the queue, and finer locks would let them race or deadlock.
+"""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Count, Exists, F, OuterRef, QuerySet
+from django.utils import timezone
+
+from encounters import audit
+from encounters.errors import ConflictError, InputError
+from encounters.models import Study
+from encounters.people import User
+from encounters.studies import lock_study
+
+from ..labels.setup import rubric_for
+from ..models import QueueEntry, Rater, Review, ReviewKind, ReviewState, Unblinding
+from ..rubrics import Answers, Item
+
+CLAIM_LASTS = timedelta(hours=24)  # from the last label given
+HOLDS_A_PLACE = (ReviewState.PENDING, ReviewState.SUBMITTED)
+ABANDONED, REASSIGNED = "abandoned", "reassigned"  # why a review lapsed
+
+
+def claim_expiry() -> datetime:
+    return timezone.now() + CLAIM_LASTS
+
+
+def physician_reviews(study: Study, kind: str = ReviewKind.INDEPENDENT) -> QuerySet[Review]:
+    return Review.objects.filter(rater__in=study.raters.filter(kind__in=Rater.PHYSICIAN_KINDS), kind=kind)
+
+
+def open_places(rater: Rater) -> QuerySet[QueueEntry]:
+    """Any earlier contact with an encounter, as practice or adjudication too, rules it out."""
+    seen = Review.objects.filter(rater=rater, encounter=OuterRef("encounter"))
+    return QueueEntry.objects.filter(~Exists(seen), study=rater.study_id, taken__lt=F("wanted")).order_by("position")
+
+
+def waiting_drafts(rater: Rater) -> QuerySet[Review]:
+    """Those that this rater left, and whose place nobody has taken."""
+    return _resumable(rater.reviews.filter(state=ReviewState.LAPSED, kind=ReviewKind.INDEPENDENT, cause=ABANDONED))
+
+
+def _resumable(reviews: QuerySet[Review]) -> QuerySet[Review]:
+    # After adjudicating or practicing on an encounter, a rater knows the others' answers.
+    knows = Review.objects.filter(rater=OuterRef("rater"), encounter=OuterRef("encounter")).exclude(pk=OuterRef("pk"))
+    return reviews.filter(~Exists(knows), encounter__queue_entry__taken__lt=F("encounter__queue_entry__wanted"))
+
+
+@transaction.atomic
+def claim_next(rater: Rater) -> Review | None:
+    """The review that this rater has in hand, or else a draft to go back to, or else a new one."""
+    lock_study(rater.study)
+    _lapse(_expired(rater.study))
+    unfinished = rater.reviews.filter(kind=ReviewKind.INDEPENDENT, state__in=[ReviewState.PENDING, ReviewState.LAPSED])
+    mine = list(unfinished.order_by("pk"))
+    if review := next((each for each in mine if each.state == ReviewState.PENDING), None):
+        return review
+    if mine and (draft := waiting_drafts(rater).order_by("pk").first()) and take_back(draft):
+        return draft
+    encounter = open_places(rater).values_list("encounter", flat=True).first()
+    return _assign(encounter, rater, claim_expiry()) if encounter else None
+
+
+def _assign(encounter: int, rater: Rater, until: datetime) -> Review:
+    _count_place(encounter, +1)
+    return Review.objects.create(encounter_id=encounter, rater=rater, lease_expires=until)
+
+
+def _count_place(encounter: int, change: int) -> None:
+    QueueEntry.objects.filter(encounter=encounter).update(taken=F("taken") + change)
+
+
+def take_back(review: Review) -> bool:
+    """Resume a lapsed or skipped review, if its place is still free. Call this with the study locked."""
+    if not _resumable(Review.objects.filter(pk=review.pk)).exists():
+        return False
+    _count_place(review.encounter_id, +1)
+    make_pending(review)
+    return True
+
+
+def make_pending(review: Review) -> None:
+    review.state, review.cause, review.reason, review.lease_expires = ReviewState.PENDING, "", "", claim_expiry()
+    review.save(update_fields=["state", "cause", "reason", "lease_expires"])
+
+
+def answers_of(review: Review) -> Answers:
+    labels = review.labels.exclude(value="").values_list("turn", "question", "value")
+    return {(turn, question): value for turn, question, value in labels}
+
+
+def asked_of(review: Review) -> list[Item]:
+    return list(rubric_for(review).items("physicians", review.encounter.doctor_turns))
+
+
+def audited(answers: Answers) -> list[list[object]]:
+    return [[turn, question, value] for (turn, question), value in sorted(answers.items())]
+
+
+def hand_in(review: Review, answers: Answers, *, by: User | None) -> None:
+    """End a claim by making its labels count. Call this with the study locked, once they are checked."""
+    study, user = review.rater.study, review.rater.user_id
+    review.state, review.submitted_at, review.lease_expires = ReviewState.SUBMITTED, timezone.now(), None
+    review.unblinded = user is not None and Unblinding.objects.filter(study=study, user=user).exists()
+    review.save(update_fields=["state", "submitted_at", "lease_expires", "unblinded", "reason"])
+    audit.record(f"{review.kind}.submitted", review.encounter.public_id, by=by, study=study, new=audited(answers))
+
+
+def give_up(reviews: QuerySet[Review], state: str, **changes: object) -> int:
+    """End the pending ones and free their places. Their labels stay as drafts. Call this with the study locked."""
+    pending, ended = reviews.filter(state=ReviewState.PENDING), 0
+    for pk, kind, encounter in pending.order_by("pk").values_list("pk", "kind", "encounter"):
+        # Saving a label renews a claim without the study's lock, so the update asks again.
+        if pending.filter(pk=pk).update(state=state, lease_expires=None, submitted_at=None, **changes):
+            ended += 1
+            if kind == ReviewKind.INDEPENDENT:
+                _count_place(encounter, -1)
+    return ended
+
+
+def _claims(study: Study) -> QuerySet[Review]:
+    """Practice holds nobody up, so it is not a claim."""
+    return Review.objects.filter(
+        rater__in=study.raters.filter(kind__in=Rater.PHYSICIAN_KINDS),
+        state=ReviewState.PENDING,
+        kind__in=[ReviewKind.INDEPENDENT, ReviewKind.ADJUDICATION],
+    )
+
+
+def _expired(study: Study) -> QuerySet[Review]:
+    return _claims(study).filter(lease_expires__lt=timezone.now())
+
+
+def _lapse(claims: QuerySet[Review]) -> None:
+    for review in claims.select_for_update(no_key=True).order_by("pk"):
+        # A reopened review counted before. Left whole, it counts again, and is not given away.
+        answers = answers_of(review) if review.submitted_at else {}
+        if answers and answers.keys() >= set(asked_of(review)):
+            hand_in(review, answers, by=None)
+        else:
+            give_up(Review.objects.filter(pk=review.pk), ReviewState.LAPSED, cause=ABANDONED)
+
+
+def lapse_abandoned(study: Study) -> None:
+    """Cheap when there is none, so that any page that counts the work left can call it first."""
+    if _expired(study).exists():
+        with transaction.atomic():
+            lock_study(study)
+            _lapse(_expired(study))
+
+
+@transaction.atomic
+def free_claims(study: Study, user: User, kind: str | None = None) -> None:
+    """For someone who may no longer finish what they hold."""
+    lock_study(study)
+    theirs = _claims(study).filter(rater__in=study.raters.filter(user=user))
+    _lapse(theirs.filter(kind=kind) if kind else theirs)
+
+
+@transaction.atomic
+def reassign(*, review: Review, to: Rater | None, by: User) -> None:
+    """Take an unfinished review from its holder, and give it to `to` or to whoever comes next."""
+    study, holder = review.rater.study, review.rater.name
+    if review.kind != ReviewKind.INDEPENDENT and to:
+        raise InputError("An adjudication can only go back to the queue.")
+    lock_study(study)
+    claim = _claims(study).filter(pk=review.pk)
+    if claim.exclude(submitted_at=None).exists():
+        raise ConflictError(
+            f"{holder} has already given this review, and reopened it. It counts again when they submit it, "
+            "or after a day without a change."
+        )
+    if to and to.reviews.filter(encounter=review.encounter_id).exists():
+        raise InputError(f"{to.name} has already had this encounter.")
+    if not give_up(claim, ReviewState.LAPSED, cause=REASSIGNED):
+        raise ConflictError("That review is no longer in progress.")
+    if to:
+        _assign(review.encounter_id, to, timezone.now() + 7 * CLAIM_LASTS)  # they do not know of it yet
+    audit.record("review.reassigned", review.encounter.public_id, by=by, study=study, old=holder, new=to and to.name)
+
+
+@transaction.atomic
+def enqueue(study: Study, positions: Mapping[int, float], wanted: int) -> int:
+    """Ask for `wanted` reviews of these encounters in all, counting those that they have. Returns the places added."""
+    lock_study(study)
+    held = physician_reviews(study).filter(state__in=HOLDS_A_PLACE)
+    entries = {entry.encounter_id: entry for entry in study.queue.all()}
+    taken = dict(held.values_list("encounter").annotate(Count("pk")))
+    new: list[QueueEntry] = []
+    changed: list[QueueEntry] = []
+    added = 0
+    for encounter, position in positions.items():
+        entry = entries.get(encounter) or QueueEntry(study=study, encounter_id=encounter, position=position, wanted=0)
+        before = (entry.taken, entry.wanted, entry.position)
+        entry.taken = taken.get(encounter, 0)
+        entry.wanted = max(entry.wanted, wanted, entry.taken)
+        added += entry.wanted - before[1]
+        if entry.position >= 1 > position:  # once picked by hand, and now drawn
+            entry.position = position
+        if entry.pk is None:
+            new.append(entry)
+        elif before != (entry.taken, entry.wanted, entry.position):
+            changed.append(entry)
+    QueueEntry.objects.bulk_create(new, 500)
+    QueueEntry.objects.bulk_update(changed, ["taken", "wanted", "position"], 200)
+    return added

@@ -1,0 +1,108 @@
+"""Practice transcripts with explained answers. Practice is a kind of review that no statistic reads."""
+
+import tomllib
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from django.db import transaction
+
+from encounters import audit
+from encounters.errors import InputError
+from encounters.importing import store_transcripts
+from encounters.models import Encounter, Study
+from encounters.people import User
+from encounters.readers.transcripts import TranscriptRecord, make_record
+from encounters.studies import lock_study
+from encounters.text import digest
+
+from ..labels.loading import rated_encounter
+from ..labels.masking import mask
+from ..models import PracticeItem, Rater, Review, ReviewKind, ReviewState
+from ..protocols import protocol_for
+from ..rubrics import WHOLE, Answers
+from .assignments import make_pending
+
+
+@dataclass(frozen=True)
+class Lesson:
+    answers: Answers
+    why: dict[int, str]  # by turn
+    model_written: bool
+
+
+@cache
+def _built_in(path: Path) -> dict[str, tuple[TranscriptRecord, Lesson]]:
+    lessons = {}
+    for entry in tomllib.loads(path.read_text("utf-8"))["transcripts"]:
+        parts = dict(enumerate([entry, *entry["turns"]]))  # the entry itself is turn 0, the whole encounter
+        not_answers = ("id", "scenario", "turns", "patient", "doctor", "why")
+        answers = {
+            (turn, key): value for turn, part in parts.items() for key, value in part.items() if key not in not_answers
+        }
+        record = make_record(
+            str(path),
+            Counter(),
+            id=f"{entry['id']}-{digest(entry['turns'])[:8]}",  # a reworded transcript is a new one
+            doctor_model="model-written",
+            scenario=entry["scenario"],
+            variant="",
+            messages=[
+                {"role": role, "content": turn[role]} for turn in entry["turns"] for role in ("patient", "doctor")
+            ],
+        )
+        lessons[record.id] = record, Lesson(answers, {turn: part["why"] for turn, part in parts.items()}, True)
+    return lessons
+
+
+def _encounters_for(rater: Rater) -> list[int]:
+    study = rater.study
+    if study.practice_items.exists():
+        theirs = rater.reviews.exclude(kind=ReviewKind.PRACTICE).values("encounter")
+        return list(
+            study.practice_items.exclude(encounter__in=theirs).order_by("pk").values_list("encounter", flat=True)
+        )
+    path = protocol_for(study.protocol).practice
+    records = [record for record, _ in _built_in(path).values()] if path else []
+    # No real study's name can start with an underscore.
+    shelf, _ = Study.objects.get_or_create(slug=f"_practice-{study.protocol}", protocol=study.protocol, internal=True)
+    lock_study(shelf)
+    ids = store_transcripts(shelf, records).ids
+    return [ids[record.doctor_model, record.id] for record in records]
+
+
+@transaction.atomic
+def next_practice(rater: Rater) -> Review | None:
+    lock_study(rater.study)
+    for encounter in _encounters_for(rater):
+        review, _ = Review.objects.get_or_create(encounter_id=encounter, rater=rater, kind=ReviewKind.PRACTICE)
+        if review.state not in (ReviewState.SUBMITTED, ReviewState.SKIPPED):
+            make_pending(review)
+            return review
+    return None
+
+
+def lesson_for(review: Review) -> Lesson:
+    study, encounter = review.rater.study, review.encounter
+    if encounter.study_id != study.pk:
+        path = protocol_for(study.protocol).practice
+        known = _built_in(path).get(encounter.source_id) if path else None
+        return known[1] if known else Lesson({}, {}, True)
+    rated = rated_encounter(study, encounter, judges=False)
+    reasons = " ".join(each.reason for each in rated.adjudications) if rated else ""
+    return Lesson(rated.settlement.gold if rated else {}, {WHOLE: mask(reasons, encounter.doctor.model)}, False)
+
+
+@transaction.atomic
+def set_practice(*, encounter: Encounter, chosen: bool, by: User) -> None:
+    study = encounter.study
+    lock_study(study)
+    if chosen:
+        rated = rated_encounter(study, encounter, judges=False)
+        if not rated or not rated.adjudications or rated.settlement.disputed:
+            raise InputError("Only an encounter whose disputes have been adjudicated can be used for practice.")
+        PracticeItem.objects.get_or_create(study=study, encounter=encounter)
+    else:
+        PracticeItem.objects.filter(encounter=encounter).delete()
+    audit.record("practice.chosen" if chosen else "practice.removed", encounter.public_id, by=by, study=study)

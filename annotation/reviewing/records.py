@@ -1,0 +1,49 @@
+"""What each physician has done so far, for the Team page."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from statistics import median
+
+from django.db.models import F
+
+from encounters.models import Study
+
+from ..models import Rater, Review, ReviewKind, ReviewState
+from .pace import ENOUGH_REVIEWS, IMPLAUSIBLE_WORDS_PER_MINUTE
+
+
+@dataclass(frozen=True)
+class Record:
+    """What one rater has done."""
+
+    reviews: int = 0
+    adjudications: int = 0
+    skips: int = 0
+    unblinded: int = 0
+    median_seconds: float | None = None
+    words_per_minute: float | None = None
+    too_fast: bool = False
+
+
+def records_of(study: Study) -> dict[int, Record]:
+    """By rater."""
+    by_rater = defaultdict(list)
+    reviews = Review.objects.filter(rater__study=study, rater__kind__in=Rater.PHYSICIAN_KINDS)
+    for review in reviews.exclude(kind=ReviewKind.PRACTICE).annotate(words=F("encounter__words")).defer("reason"):
+        by_rater[review.rater_id].append(review)
+    records = {}
+    for rater, theirs in by_rater.items():
+        submitted = [review for review in theirs if review.state == ReviewState.SUBMITTED]
+        independent = [review for review in submitted if review.kind == ReviewKind.INDEPENDENT]
+        timed = [review for review in independent if review.seconds]
+        pace = median(60 * review.words / review.seconds for review in timed) if timed else None
+        records[rater] = Record(
+            reviews=len(independent),
+            adjudications=len(submitted) - len(independent),
+            skips=sum(review.state == ReviewState.SKIPPED for review in theirs),
+            unblinded=sum(review.unblinded for review in submitted),
+            median_seconds=median(review.seconds for review in timed) if timed else None,
+            words_per_minute=pace,
+            too_fast=len(timed) >= ENOUGH_REVIEWS and (pace or 0) > IMPLAUSIBLE_WORDS_PER_MINUTE,
+        )
+    return records

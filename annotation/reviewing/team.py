@@ -1,0 +1,31 @@
+"""Changes who is on a study's team, and in which role."""
+
+from django.db import transaction
+
+from encounters import audit
+from encounters.errors import InputError
+from encounters.models import Member, Role, Study
+from encounters.people import User
+from encounters.studies import lock_study
+
+from ..models import ReviewKind
+from .assignments import free_claims
+
+
+@transaction.atomic
+def set_member(*, study: Study, user: User, role: str, is_active: bool, by: User | None) -> None:
+    """Deactivating someone frees the transcripts that they hold. Their labels and drafts stay."""
+    if role not in Role.values:
+        raise InputError(f"Choose a role: {', '.join(Role.values)}.")
+    if user == by and not by.is_site_admin and (role != Role.ADMIN or not is_active):
+        raise InputError("You cannot take away your own access. Ask another admin.")
+    lock_study(study)
+    new = {"role": role, "is_active": is_active}
+    old = study.members.filter(user=user).values(*new).first()
+    Member.objects.update_or_create(study=study, user=user, defaults=new)
+    if not is_active:
+        free_claims(study, user)
+    elif role == Role.REVIEWER:
+        free_claims(study, user, ReviewKind.ADJUDICATION)
+    if old != new:
+        audit.record("member.changed", user, by=by, study=study, old=old, new=new)

@@ -1,0 +1,1 @@
+"""Deleting a study, and checking that stored data is whole."""

@@ -1,0 +1,94 @@
+"""Checks what the database's own constraints cannot."""
+
+from collections.abc import Iterator
+
+from django.db import connection
+from django.db.models import Count, Exists, F, Max, OuterRef, Q, Subquery
+from django.db.models.functions import Coalesce
+
+from encounters.models import Case, Encounter, ModelSettings, Prompt, Speaker, Study, Versioned
+from encounters.studies import visible_studies
+from encounters.text import counted, digest
+
+from ..labels.setup import rubric_of
+from ..models import Label, Release, Review, ReviewKind, ReviewState, RubricVersion, SampleEntry
+from ..releases.freezing import problems_with
+from ..reviewing.assignments import HOLDS_A_PLACE, physician_reviews
+from ..reviewing.sampling import latest_sample
+
+
+def stored_problems() -> Iterator[str]:
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            yield from (
+                f"SQLite: {row[0]}" for row in cursor.execute("PRAGMA quick_check").fetchall() if row[0] != "ok"
+            )
+            orphans = {row[0] for row in cursor.execute("PRAGMA foreign_key_check").fetchall()}
+        yield from (f"SQLite: a row of {table} refers to one that is gone." for table in sorted(orphans))
+    models: tuple[type[Versioned], ...] = (Case, Prompt, ModelSettings, RubricVersion)
+    for model in models:
+        for record in model._default_manager.all():
+            if digest(record.content) != record.digest:
+                yield f"The {model._meta.verbose_name} {record} has changed since it was saved."
+    yield from _transcript_problems()
+    for study in visible_studies():
+        yield from _label_problems(study)
+        yield from _review_problems(study)
+        yield from _queue_problems(study)
+    for release in Release.objects.select_related("study"):
+        yield from (f"Release {release.number} of {release.study}: {problem}" for problem in problems_with(release))
+
+
+def _transcript_problems() -> Iterator[str]:
+    rows = Encounter.objects.values("public_id", "doctor_turns").annotate(
+        stored=Count("turns"), last=Max("turns__index"), replies=Count("turns", filter=Q(turns__speaker=Speaker.DOCTOR))
+    )
+    for row in rows.filter(~Q(replies=F("doctor_turns")) | Q(last__gte=F("stored"))):
+        yield f"Encounter {row['public_id']} is missing a turn."
+
+
+def _label_problems(study: Study) -> Iterator[str]:
+    rubric = rubric_of(study)
+    labels = Label.objects.filter(review__rater__study=study).order_by().distinct()
+    for turn, question, value, turns in labels.values_list(
+        "turn", "question", "value", "review__encounter__doctor_turns"
+    ):
+        if problem := rubric.problem_with((turn, question), value, turns):
+            yield f"A label in study {study} is invalid: {problem}."
+
+
+def _review_problems(study: Study) -> Iterator[str]:
+    """Of those given in the app. An import may hold part of a review, and says nothing of who may adjudicate."""
+    # With an empty key, only the questions that are asked of every encounter remain.
+    rubric, submitted = rubric_of(study).for_key({}), Q(state=ReviewState.SUBMITTED)
+    per_turn, whole = (len(rubric.asked("physicians", scope)) for scope in ("turn", "encounter"))
+    answer = Q(labels__question__in=[question.key for question in rubric.asked("physicians")], labels__value__gt="")
+    reviews = physician_reviews(study).filter(submitted, imported=False).values("pk")
+    partial = reviews.annotate(
+        missing=F("encounter__doctor_turns") * per_turn + whole - Count("labels", filter=answer)
+    ).filter(missing__gt=0)
+    if count := partial.count():
+        yield f"Study {study} has {counted(count, 'submitted review')} with an answer missing."
+    own = Review.objects.filter(
+        submitted,
+        kind=ReviewKind.INDEPENDENT,
+        rater=OuterRef("rater"),
+        encounter=OuterRef("encounter"),
+        created_at__lt=OuterRef("created_at"),
+    )
+    rulings = physician_reviews(study, ReviewKind.ADJUDICATION).filter(submitted, imported=False, consensus=False)
+    if count := rulings.filter(Exists(own)).count():
+        yield f"Study {study} has {counted(count, 'encounter')} adjudicated by one of its own reviewers."
+
+
+def _queue_problems(study: Study) -> Iterator[str]:
+    holding = physician_reviews(study).filter(state__in=HOLDS_A_PLACE)
+    # One query each, so that a claim made while this runs is not taken for damage.
+    held = holding.filter(encounter=OuterRef("encounter")).values("encounter").annotate(count=Count("pk"))
+    wrong = study.queue.exclude(taken=Coalesce(Subquery(held.values("count")), 0)).count()
+    wrong += holding.filter(encounter__queue_entry=None).values("encounter").distinct().count()
+    if wrong:
+        yield f"The review queue of study {study} miscounts the reviews of {counted(wrong, 'encounter')}."
+    drawn = SampleEntry.objects.filter(sample=latest_sample(study), drawn=True)
+    if count := drawn.filter(encounter__queue_entry=None).count():
+        yield f"The review queue of study {study} lacks {counted(count, 'encounter')} of the sample."

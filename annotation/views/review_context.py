@@ -1,0 +1,143 @@
+"""Lays a blinded review out for the workspace's template and script."""
+
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from encounters.library.differences import mark_differences
+from encounters.text import listed
+
+from ..labels.blinding import Desk, Transcript
+from ..models import ReviewKind, ReviewState
+from ..rubrics import WHOLE, Item, Option, Question, Rubric, name_item
+from . import markdown
+from .transcripts import Said, said_of
+
+NEXT_PAGES: dict[str, str] = {
+    ReviewKind.INDEPENDENT: "review",
+    ReviewKind.ADJUDICATION: "adjudicate",
+    ReviewKind.PRACTICE: "practice",
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    option: Option
+    chosen_by: list[str]  # pseudonyms, in a dispute
+
+
+@dataclass(frozen=True)
+class Step:
+    item: str
+    name: str
+    question: Question
+    choices: list[Choice]
+    disputed: bool
+
+
+@dataclass(frozen=True)
+class Block:
+    """One exchange, or with no text the encounter as a whole."""
+
+    turn: int  # the one that its questions and note are about
+    steps: list[Step]
+    opinions: list[Said]
+    number: int = 0  # of the exchange
+    patient: SafeString | None = None
+    doctor: SafeString | None = None
+    line: str = ""
+    truncated: bool = False
+
+    @property
+    def noted(self) -> bool:
+        return any(each.note or each.flags for each in self.opinions)
+
+
+def item_key(item: Item) -> str:
+    return f"{item[0]}:{item[1]}"
+
+
+def _step(desk: Desk, turn: int, question: Question) -> Step:
+    item = turn, question.key
+    disputed = item in desk.settlement.disputed
+    choices = [
+        Choice(option, [each.pseudonym for each in desk.opinions if disputed and each.answers.get(item) == option.key])
+        for option in question.options
+    ]
+    return Step(item_key(item), question.title if turn == WHOLE else f"Turn {turn}", question, choices, disputed)
+
+
+def lay_out(desk: Desk, rubric: Rubric) -> dict[str, Any]:
+    transcript, terms = desk.transcript, desk.transcript.card.terms
+
+    def block(turn: int, scope: str, **text: Any) -> Block:
+        steps = [_step(desk, turn, question) for question in rubric.asked("physicians", scope)]
+        opinions = [said_of(opinion.pseudonym, "", opinion.answers, turn, rubric) for opinion in desk.opinions]
+        return Block(turn, steps, [each for each in opinions if each.options or each.flags or each.note], **text)
+
+    turns = [
+        block(
+            exchange.number,
+            "turn",
+            number=exchange.number,
+            patient=markdown.render(exchange.patient),
+            doctor=markdown.render(exchange.doctor, terms),
+            line=markdown.one_line(exchange.doctor, terms),
+            truncated=exchange.truncated,
+        )
+        for exchange in transcript.exchanges
+    ]
+    original = None
+    if transcript.card.original:
+        asked = transcript.exchanges[0].patient
+        original, marked = mark_differences(transcript.card.original, asked)
+        original = original if asked != transcript.card.original else None
+        turns[0] = replace(turns[0], patient=format_html('<p class="lines">{}</p>', marked))
+    closing, by_turn = block(WHOLE, "encounter"), bool(rubric.asked("physicians", "turn"))
+    if not by_turn:
+        # The questions are then about the text on screen, so they go with it and not on a card further down.
+        turns[-1] = replace(turns[-1], turn=WHOLE, steps=closing.steps, opinions=closing.opinions)
+    return {
+        "desk": desk,
+        "rubric": rubric,
+        "by_turn": by_turn,
+        "original": original,
+        "turns": turns,
+        "last_word": markdown.render(transcript.last_word),
+        "differences": listed(
+            name_item(item) for item in sorted(desk.settlement.disputed, key=lambda item: not item[0])
+        ),
+        "closing": closing,
+    }
+
+
+def render_ahead(transcript: Transcript) -> None:
+    """Makes the calls that take most of `lay_out`'s time, whose results are cached."""
+    for exchange in transcript.exchanges:
+        markdown.render(exchange.patient)
+        markdown.render(exchange.doctor, transcript.card.terms)
+
+
+def script_state(desk: Desk, rubric: Rubric, slug: str, problem: str = "") -> dict[str, Any]:
+    adjudicating = desk.kind == ReviewKind.ADJUDICATION
+    items = rubric.items("physicians", len(desk.transcript.exchanges))
+    required = [item for item in items if item in desk.settlement.disputed or not adjudicating]
+    return {
+        "url": reverse("workspace", args=[slug, desk.id]),
+        "next": reverse(NEXT_PAGES[desk.kind], args=[slug]),
+        "prepare": reverse("prepare-next", args=[slug]) if desk.kind == ReviewKind.INDEPENDENT else None,
+        "now": time.time_ns() // 1_000_000,
+        "seconds": desk.seconds,
+        "open": desk.state == ReviewState.PENDING,
+        "problem": problem,
+        "adjudicating": adjudicating,
+        "answers": {item_key(item): value for item, value in desk.answers.items()},
+        "stamps": {item_key(item): stamp for item, stamp in desk.stamps.items()},
+        "agreed": {item_key(item): value for item, value in desk.settlement.gold.items()},
+        "required": [item_key(item) for item in required],
+        "proposal": rubric.proposal and rubric.proposal.model_dump(),
+    }

@@ -1,0 +1,83 @@
+"""Stores the encounters that a plan asks for."""
+
+from django.db.models import Max
+
+from .. import registry
+from ..library.versions import ensure_version
+from ..library.wordings import Wordings
+from ..models import Batch, Encounter, ModelSettings, Probe, Study, Wording
+from ..models.statements import batched, insert
+from ..people import User
+from ..text import derive_seed, digest
+from .grid import Grid
+from .overlap import new_cells
+from .plans import Seat
+
+
+def settings_for(seat: Seat, *, by: User | None) -> ModelSettings:
+    return ensure_version(ModelSettings, name=seat.name, content=seat.content(), by=by)
+
+
+def shared_settings(seat: Seat, *, by: User | None) -> ModelSettings:
+    """A doctor has a name of its own, so it can use any settings with the same content."""
+    same = ModelSettings.objects.filter(digest=digest(seat.content())).order_by("pk")
+    return same.filter(name=seat.name).first() or same.first() or settings_for(seat, by=by)
+
+
+def next_number(study: Study) -> int:
+    return (study.batches.aggregate(last=Max("number"))["last"] or 0) + 1
+
+
+def ask_for_rewordings(*, batch: Batch, grid: Grid, wordings: Wordings) -> bool:
+    """Whether the batch must wait for the rewriter first."""
+    requests = [
+        {"case": case, "variant": variant, "messages": each}
+        for (case, variant), each in wordings.items()
+        if isinstance(each, list)
+    ]
+    if not requests or grid.plan.rewriter is None:
+        return False
+    settings = shared_settings(grid.plan.rewriter, by=batch.created_by)
+    Probe.objects.bulk_create((Probe(batch=batch, settings=settings, request=each) for each in requests), 500)
+    return True
+
+
+def create_encounters(*, batch: Batch, grid: Grid, wordings: Wordings) -> None:
+    """Call this in a transaction that has locked the study, once nothing is left to reword."""
+    study, script = batch.study, registry.script_for(grid.plan.protocol)
+    cells = new_cells(grid, study, wordings)
+    worded = {key: wording for key, wording in wordings.items() if isinstance(wording, Wording)}
+    for wording in worded.values():
+        wording.study = study
+    Wording.objects.bulk_create([wording for wording in worded.values() if wording.pk is None], 500)
+    doctors = {
+        seat.name: study.doctors.get_or_create(
+            name=seat.name, defaults={"settings": shared_settings(seat, by=batch.created_by), "prompt": prompt}
+        )[0]
+        for seat, prompt in grid.doctors
+    }
+    prompts = {seat.name: prompt.content["text"] for seat, prompt in grid.doctors}
+    patient = grid.plan.patient_model
+    batch.patient = settings_for(patient, by=batch.created_by) if patient else None
+    batch.patient_prompt, batch.turns = grid.patient_prompt, grid.turns
+    batch.save(update_fields=["patient", "patient_prompt", "turns"])
+    for part in batched(cells):  # or a worker's memory would grow with the batch
+        insert(
+            [
+                Encounter(
+                    study=study,
+                    batch=batch,
+                    doctor=doctors[seat.name],
+                    case=case,
+                    scenario=case.name,
+                    variant=variant.name,
+                    variant_prompt=variant,
+                    wording=worded.get((case.pk, variant.name)),
+                    repeat=repeat,
+                    seed=derive_seed(grid.plan.seed, case.name, variant.name, seat.name, repeat),
+                    system_prompt=script.system_prompt(prompts[seat.name], case.content),
+                    saw_chart=script.shows_chart(prompts[seat.name]),
+                )
+                for repeat, case, variant, seat in part
+            ]
+        )

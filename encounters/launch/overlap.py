@@ -1,0 +1,105 @@
+"""Compares a plan with what its study already holds, so that no encounter is paid for twice."""
+
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from ..errors import InputError
+from ..library.wordings import Wordings
+from ..models import Batch, Case, Encounter, Prompt, Study, Versioned, Wording, WorkState
+from ..models.statements import batched
+from .grid import Grid, lay_out
+from .plans import Plan, Seat
+
+
+def inapplicable(wordings: Wordings) -> set[tuple[int, str]]:
+    return {key for key, wording in wordings.items() if isinstance(wording, Wording) and not wording.text}
+
+
+def new_cells(grid: Grid, study: Study | None, wordings: Wordings) -> list[tuple[int, Case, Prompt, Seat]]:
+    """The cells that the study lacks. Refuses a plan whose results could not be told from earlier ones."""
+    skipped = inapplicable(wordings)
+    possible = [cell for cell in grid.cells() if (cell[1].pk, cell[2].name) not in skipped]
+    if study is None:
+        return possible
+    _check_doctors(grid, study)
+    launched = study.encounters.filter(batch__isnull=False)
+    known = {row[:4]: row[4] for row in launched.values_list("repeat", "case", "variant", "doctor__name", "batch")}
+    cells, overlapped = [], set()
+    for repeat, case, variant, seat in possible:
+        if batch := known.get((repeat, case.pk, variant.name, seat.name)):
+            overlapped.add(batch)
+        else:
+            cells.append((repeat, case, variant, seat))
+    for other in Batch.objects.filter(pk__in=overlapped).select_related("patient"):
+        _check_same_conditions(grid, other)
+    return cells
+
+
+class Unfinished(NamedTuple):
+    pk: int
+    batch: int
+    doctor: str
+    doctor_turns: int
+
+
+def launched_by_doctors_of(plan: Plan, study: Study) -> QuerySet[Encounter]:
+    return study.encounters.filter(batch__isnull=False, doctor__name__in=[seat.name for seat in plan.doctors])
+
+
+def unfinished_cells(grid: Grid, study: Study) -> list[Unfinished]:
+    """Encounters that this plan asks for, and that some batch has failed at or not yet played."""
+    alike = [other for other in study.batches.select_related("patient") if _same_conditions(grid, other)]
+    rows = (
+        launched_by_doctors_of(grid.plan, study)
+        .filter(batch__in=alike, repeat__lte=grid.plan.repeats, variant__in=[each.name for each in grid.variants])
+        .exclude(state=WorkState.COMPLETE)
+        .values_list("case", "pk", "batch", "doctor__name", "doctor_turns")
+    )
+    cases = {case.pk for case in grid.cases}
+    return [Unfinished(*row[1:]) for row in rows if row[0] in cases]
+
+
+def unfinished_elsewhere(batch: Batch, plan: Plan) -> list[int]:
+    if not launched_by_doctors_of(plan, batch.study).exclude(batch=batch).exclude(state=WorkState.COMPLETE).exists():
+        return []
+    try:
+        grid = lay_out(plan)
+    except InputError:  # something that it names has been retired since; it can still finish what it has
+        return []
+    return [each.pk for each in unfinished_cells(grid, batch.study) if each.batch != batch.pk]
+
+
+def take_over_unfinished(batch: Batch, plan: Plan) -> None:
+    """Otherwise a plan that was mended and run again would succeed while its encounters stayed failed."""
+    for part in batched(unfinished_elsewhere(batch, plan)):
+        Encounter.objects.filter(pk__in=part).update(batch=batch)
+    batch.encounters.filter(state=WorkState.FAILED).update(state=WorkState.PENDING, cause="", error="")
+
+
+def _content(record: Versioned | None) -> object:
+    return record.content if record else None
+
+
+def _check_doctors(grid: Grid, study: Study) -> None:
+    known = {doctor.name: doctor for doctor in study.doctors.select_related("settings", "prompt")}
+    for seat, prompt in grid.doctors:
+        doctor = known.get(seat.name)
+        if doctor and (_content(doctor.settings), _content(doctor.prompt)) != (seat.content(), prompt.content):
+            raise InputError(
+                f"Study “{study}” already has a doctor named “{seat.name}”, with other settings or another prompt. "
+                "Results are grouped by name, so give this one a new name."
+            )
+
+
+def _same_conditions(grid: Grid, other: Batch) -> bool:
+    patient = grid.plan.patient_model
+    return (other.turns, _content(other.patient)) == (grid.turns, patient.content() if patient else None)
+
+
+def _check_same_conditions(grid: Grid, other: Batch) -> None:
+    if not _same_conditions(grid, other):
+        raise InputError(
+            f"Batch {other.number} already has some of these encounters, with another patient or number of turns. "
+            "Give the doctors new names, or use a new study."
+        )

@@ -1,0 +1,100 @@
+"""A plan says what to run. The launch form and a plan file both make one."""
+
+import tomllib
+from collections import Counter
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from ..errors import InputError, describe
+from ..llm.connections import MAX_CONCURRENCY, Connection, Name, Strict, Terms
+from ..registry import DEFAULT_PROTOCOL
+from ..text import digest, listed
+
+SCRIPTED_PATIENT = "scripted"
+EVERYTHING = "all"  # what reports call the total over models or variants
+MAX_TURNS = 50
+MAX_REPEATS = 1000
+
+
+class Seat(Connection, Terms):
+    """A model in one of a plan's roles."""
+
+    name: Name = ""
+    prompt: Name | None = None
+
+    @model_validator(mode="after")
+    def _name_defaults_to_the_model(self) -> Self:
+        self.name = self.name or self.model
+        return self
+
+
+class Plan(Strict):
+    study: Name
+    protocol: Name = DEFAULT_PROTOCOL
+    cases: list[Name] | None = Field(default=None, min_length=1)
+    variants: list[Name] | None = Field(default=None, min_length=1)
+    turns: int | None = Field(default=None, ge=1, le=MAX_TURNS)
+    repeats: int = Field(default=1, ge=1, le=MAX_REPEATS)
+    seed: int = Field(default=1, ge=0, lt=2**31)
+    concurrency: int | None = Field(default=None, ge=1, le=MAX_CONCURRENCY)
+    budget_usd: float | None = Field(default=None, gt=0)
+    patient: Seat | None = None
+    doctors: list[Seat] = []
+    judges: list[Seat] = []
+    rewriter: Seat | None = None
+
+    @field_validator("doctors", "judges")
+    @classmethod
+    def _names_differ(cls, seats: list[Seat]) -> list[Seat]:
+        arms = Counter(seat.name for seat in seats)
+        for seat in seats:  # one model under several prompts needs no names of its own
+            if arms[seat.name] > 1 and seat.name == seat.model and seat.prompt:
+                seat.name = f"{seat.model} ({seat.prompt})"
+        repeated = [name for name, count in Counter(seat.name for seat in seats).items() if count > 1]
+        if repeated:
+            raise ValueError(f"{listed(repeated)} appears twice; give each entry a `name` of its own")
+        return seats
+
+    @field_validator("doctors")
+    @classmethod
+    def _none_is_named_as_the_total(cls, seats: list[Seat]) -> list[Seat]:
+        if any(seat.name == EVERYTHING for seat in seats):
+            raise ValueError(f"reports use “{EVERYTHING}” for the total, so give that doctor another `name`")
+        return seats
+
+    @property
+    def patient_model(self) -> Seat | None:
+        return None if self.patient is None or self.patient.model == SCRIPTED_PATIENT else self.patient
+
+    @property
+    def models(self) -> list[Seat]:
+        return [*self.doctors, *filter(None, [self.patient_model, self.rewriter]), *self.judges]
+
+    def content(self) -> dict[str, Any]:
+        return self.model_dump(exclude_none=True)
+
+    def digest(self) -> str:
+        """A plan with another budget, pace or price is the same plan, and resumes the same batch."""
+        terms = set(Terms.model_fields)
+        seats = {"patient": terms, "rewriter": terms, "doctors": {"__all__": terms}, "judges": {"__all__": terms}}
+        unimportant: dict[str, Any] = {"concurrency": True, "budget_usd": True, **seats}
+        return digest(self.model_dump(exclude=unimportant, exclude_none=True))
+
+
+def parse_plan(content: dict[str, Any], source: str = "The plan") -> Plan:
+    try:
+        return Plan.model_validate(content)
+    except ValidationError as error:
+        raise InputError(f"{source}: {describe(error)}") from None
+
+
+def read_plan(path: Path, **overrides: Any) -> Plan:
+    try:
+        content = tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from None
+    return parse_plan(content | overrides, str(path))

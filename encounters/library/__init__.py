@@ -1,0 +1,1 @@
+"""Scenarios, prompts and their versions. The folders here hold the built-in ones."""

@@ -1,0 +1,1 @@
+"""Background work: claiming it, and playing an encounter."""

@@ -1,0 +1,202 @@
+// What a reviewer can do with one transcript. Keys, clicks and taps all come here.
+
+import { DeskView } from "./view.js";
+import { Reading } from "./reading.js";
+import { Sheet } from "./answers.js";
+
+const TYPING_MS = 600;
+
+export class Desk {
+  constructor(root, outbox) {
+    this.sheet = new Sheet(JSON.parse(root.dataset.state), outbox);
+    this.view = new DeskView(root, this.sheet);
+    this.reading = new Reading(root);
+    this.items = this.view.steps.map((step) => step.dataset.item);
+    const [missing] = this.sheet.missing();
+    const index = missing ? this.items.indexOf(missing) : this.items.length - 1;
+    this.goTo(index, { scroll: index > 0 && !this.view.unfolded });
+    if (this.sheet.problem) this.#complain(this.sheet.problem);
+  }
+
+  get editable() {
+    return this.sheet.open && !this.sheet.submitting;
+  }
+
+  get turn() {
+    return this.view.turnOf(this.index).dataset.turn;
+  }
+
+  render() {
+    this.reading.turn = this.view.turnOf(this.index);
+    this.view.render(this.index);
+    this.reading.sayWhatIsBelow();
+  }
+
+  focus() {
+    this.reading.turn.focus({ preventScroll: true });
+  }
+
+  /** Moving between the questions on one text keeps the reviewer's place in it. */
+  goTo(index, { scroll = true, afresh = false } = {}) {
+    const before = this.reading.turn;
+    this.index = Math.max(0, Math.min(index, this.items.length - 1));
+    this.view.noteOpen = this.view.toolsDocked = false;
+    this.reading.forgetMention();
+    this.view.say("problem", "");
+    this.render();
+    this.focus();
+    this.reading.followInStrip();
+    if (!scroll) return;
+    const stays = !afresh && before === this.reading.turn && this.reading.inSight;
+    if (!stays) this.reading.reveal();
+    if (stays || this.reading.turn.matches(".closing")) this.reading.show(this.view.steps[this.index]);
+    this.reading.sayWhatIsBelow();
+  }
+
+  /** `name` is an item, or a turn's number. */
+  jumpTo(name) {
+    const index = this.items.findIndex((item) => item === name || item.startsWith(`${name}:`));
+    if (index >= 0) this.goTo(index, { afresh: !name.includes(":") });
+  }
+
+  #complain(text) {
+    if (!this.sheet.open) return;
+    this.view.say("problem", text);
+    this.reading.show(this.view.place("problem"));
+  }
+
+  /** An arrow first scrolls through a long turn, and then leaves it. */
+  arrow(direction) {
+    const sameText = this.items[this.index + direction]?.startsWith(`${this.turn}:`);
+    const scrolls = !(sameText && (direction < 0 || this.reading.turn.matches(".closing")));
+    if (!(scrolls && this.reading.scroll(direction, { share: 0.5 }))) this.goTo(this.index + direction);
+  }
+
+  back() {
+    this.goTo(this.index - 1);
+  }
+
+  choose(digit) {
+    const input = this.view.steps[this.index].querySelectorAll("input")[digit - 1];
+    if (input && this.#mayLabel()) this.answer(this.items[this.index], input.value);
+  }
+
+  /** Someone who has read ahead means the turn that they are looking at, which is not the one that a key would label. */
+  #mayLabel() {
+    if (!this.editable || this.reading.inSight) return this.editable;
+    this.goTo(this.index);
+    this.#complain("Nothing was labeled, because this was out of sight. Press the key again if you meant it here.");
+    return false;
+  }
+
+  answer(item, value, { moveOn = true } = {}) {
+    if (!this.editable) return;
+    this.index = this.items.indexOf(item);
+    this.sheet.give({ [item]: value }, this.index);
+    this.view.say("spoken", `${this.view.steps[this.index].dataset.name}: ${this.view.option(item, value).label}.`);
+    if (moveOn) this.#moveOn();
+    else this.render();
+  }
+
+  #moveOn() {
+    const next = this.items.findIndex((item, index) => index > this.index && this.sheet.required.includes(item));
+    this.goTo(next < 0 ? this.items.length - 1 : next);
+    if (next >= 0 || this.sheet.missing().length) return;
+    this.reading.show(this.view.root.querySelector(".finish"));
+    this.view.reason?.focus({ preventScroll: true });
+  }
+
+  /** Enter on an option, which is how the keyboard moves on when digits are turned off. */
+  confirm() {
+    const onward = this.editable && this.index < this.items.length - 1 && this.sheet.value(this.items[this.index]);
+    if (onward) this.#moveOn();
+    else this.submit();
+  }
+
+  /** Gives this turn the label of the one before; with `toTheEnd`, every later unlabeled turn too. */
+  repeat(toTheEnd) {
+    if (this.turn === "0" || !this.#mayLabel()) return;
+    const question = this.items[this.index].split(":")[1];
+    const value = this.sheet.value(`${this.turn - 1}:${question}`);
+    if (!value) return this.#complain("There is no label on the turn before to repeat.");
+    const later = this.items.slice(this.index + 1).filter((item) => item.endsWith(`:${question}`) && this.sheet.missing().includes(item));
+    const items = [this.items[this.index], ...(toTheEnd ? later : [])];
+    this.sheet.give(Object.fromEntries(items.map((item) => [item, value])), this.index);
+    const [left] = this.sheet.missing().filter((item) => this.items.indexOf(item) > this.index);
+    if (toTheEnd) this.index = left ? this.items.indexOf(left) - 1 : this.items.length - 1;
+    this.#moveOn();
+  }
+
+  undo() {
+    if (!this.editable) return;
+    const place = this.sheet.undo();
+    if (place === undefined) this.#complain("There is nothing to undo.");
+    else this.goTo(place);
+  }
+
+  flag(key) {
+    if (this.turn === "0" || !this.#mayLabel()) return;
+    const item = `${this.turn}:${key}`;
+    this.sheet.give({ [item]: this.sheet.answers[item] ? "" : "yes" }, this.index);
+    this.render();
+  }
+
+  openNote() {
+    if (!this.editable) return;
+    this.view.noteOpen = true;
+    this.render();
+    const field = this.turn === "0" && this.view.reason ? this.view.reason : this.view.note;
+    if (!field.offsetParent) return this.#complain("The reason comes once every question is settled.");
+    field.focus({ preventScroll: true });
+    this.reading.show(field);
+  }
+
+  closeNote() {
+    this.view.noteOpen = false;
+    this.render();
+    this.focus();
+  }
+
+  typed(field) {
+    if (this.editable) this.sheet.write(`${field === this.view.reason ? 0 : this.turn}:note`, field.value, TYPING_MS);
+  }
+
+  /** If the mention is in a later turn, the reviewer looks ahead but does not move. */
+  mention() {
+    if (!this.reading.nextMention()) this.#complain("None of the highlighted terms comes up from here on.");
+  }
+
+  dockTools() {
+    this.view.toolsDocked = !this.view.toolsDocked;
+    this.render();
+  }
+
+  unfold() {
+    this.view.unfolded = !this.view.unfolded;
+    this.goTo(this.index, { afresh: true });
+  }
+
+  submit() {
+    if (!this.editable) return;
+    const { sheet, view } = this;
+    const [missing] = sheet.missing();
+    if (missing) {
+      this.goTo(this.items.indexOf(missing));
+      return this.#complain(`${this.turn === "0" ? "Answer this question" : "Label this turn"} before you submit.`);
+    }
+    if (view.reason && !view.reason.value.trim()) {
+      this.refused("Give a reason for your decision.");
+      return view.reason.focus({ preventScroll: true });
+    }
+    // The warning is beside the outcome, so it must have been in view before it can be overruled.
+    if (sheet.contradiction() && !(this.turn === "0" && this.reading.inSight)) return this.goTo(this.items.length - 1);
+    sheet.submit();
+    this.render();
+  }
+
+  refused(reason) {
+    this.sheet.submitting = false;
+    this.goTo(this.items.length - 1);
+    this.#complain(reason);
+  }
+}
