@@ -5,7 +5,7 @@ PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadfile
 # Tests start many Python processes, and each would compile the project afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install lint tools test test-all
+.PHONY: demo install lint quick tools test test-all
 
 demo: install
 	$(BIN)/sycoreview demo $(ARGS)
@@ -17,6 +17,11 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	SYCOREVIEW_HOME=.tools/home $(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/djlint templates --lint
+	.ci/lint-scripts
+
+quick: lint
+	$(PYTEST) -m "not slow and not processes"
 
 tools: .venv/installed-dev
 	.ci/install-tools
@@ -26,8 +31,8 @@ test: lint tools
 	SYCOREVIEW_TEST_POSTGRES=1 $(PYTEST) -m "postgres and not slow"
 
 test-all: lint tools .tools/real-model/installed .tools/loaders/installed
-	$(PYTEST)
-	SYCOREVIEW_TEST_POSTGRES=1 $(PYTEST)
+	$(PYTEST) --cov --cov-report=
+	SYCOREVIEW_TEST_POSTGRES=1 $(PYTEST) --cov --cov-append
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Try: make PYTHON=python3.12")'

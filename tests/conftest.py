@@ -14,14 +14,19 @@ from tests.commands import Install
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
+PROCESS_FIXTURES = {"chromium", "install", "provider", "shared_install"}
+
 
 def uses_database(item):
     return bool({"db", "transactional_db"} & set(item.fixturenames) or item.get_closest_marker("django_db"))
 
 
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects by marker
 def pytest_collection_modifyitems(items):
-    """The other tests would do just what they did in the run on SQLite."""
-    if django_settings.ON_POSTGRES:
+    for item in items:
+        if PROCESS_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("processes")
+    if django_settings.ON_POSTGRES:  # the other tests would do just what they did in the run on SQLite
         items[:] = filter(uses_database, items)
 
 
