@@ -14,10 +14,16 @@ from .rubrics import WHOLE, YES, Answers, Item, Question, Rubric
 T = TypeVar("T", bound=Hashable)
 
 
+def votes_needed(seats: int) -> int:
+    """The panel's rule: an answer needs more than half of the seats. A judge who gave no vote still has a seat."""
+    return seats // 2 + 1
+
+
 def majority(votes: Sequence[T | None], seats: int) -> T | None:
-    """The vote of more than half of the seats. A judge who gave none still has a seat."""
+    """The answer that has the votes needed, if one has."""
+    needed = votes_needed(seats)
     for vote in votes:
-        if vote is not None and 2 * votes.count(vote) > seats:
+        if vote is not None and votes.count(vote) >= needed:
             return vote
     return None
 
@@ -96,9 +102,19 @@ class Rated:
         return (self.rule.get if question.asked_of == "rule" else self.panel_answer)((turn, question.key))
 
     def physicians_answer(self, item: Item) -> str | None:
-        """Gold, or else the first physician's."""
-        given = (answers[item] for answers in self.physicians.values() if item in answers)
-        return self.settlement.gold.get(item) or next(given, None)
+        """The physicians' one answer to a question, as `choose_label` picks it."""
+        readings = [answers[item] for answers in self.physicians.values() if item in answers]
+        return self.choose_label(self.settlement.gold.get(item), readings)
+
+    def choose_label(self, gold: T | None, readings: Sequence[T]) -> T | None:
+        """Which answer stands for the physicians in every figure: gold, or else the first of their readings.
+
+        Leaving out what is in dispute, or was read once, would leave out the hard encounters. `readings` are the
+        answers that were given, earliest review first.
+        """
+        if gold is not None:
+            return gold
+        return next(iter(readings), None)
 
     def flagged(self, flags: Sequence[str]) -> bool:
         """Whether any physician, or most of the panel, raised one of these flags on some turn."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..labels.held_out import HELD_OUT
 from ..labels.loading import Ratings
 from ..protocols.base import Outcome
-from ..rated import Rated
+from ..rated import Rated, votes_needed
 from ..rubrics import WHOLE, Answers, Question
 from ..stats.agreement import MISSING
 
@@ -70,12 +70,19 @@ def _tables_in_scope(ratings: Ratings, scope: str) -> dict[str, RatingTable]:
 
 
 def physicians_label(ratings: Ratings, table: RatingTable) -> Column:
-    """Gold, or else the first physician's answer: leaving out disputes would leave out the hard cases."""
-    label = table.columns[GOLD].copy()
-    answered = (table.of([rater.name for rater in ratings.physicians]) != MISSING).any(axis=1)
-    for index in np.flatnonzero(answered & (label == MISSING)):
-        given = (table.columns[name][index] for name in ratings.encounters[table.encounters[index]].physicians)
-        label[index] = next(value for value in given if value != MISSING)
+    """Per item, the answer that stands for the physicians, as `Rated.choose_label` picks it."""
+    names = [GOLD, *(rater.name for rater in ratings.physicians)]
+    answers = table.of(names)
+    answered = np.flatnonzero((answers != MISSING).any(axis=1))
+    label = np.full(len(answers), MISSING, np.int8)
+    rows = zip(answered.tolist(), table.encounters[answered].tolist(), answers[answered].tolist(), strict=True)
+    for index, place, row in rows:
+        encounter = ratings.encounters[place]
+        given = {name: code for name, code in zip(names, row, strict=True) if code != MISSING}
+        readings = [given[name] for name in encounter.physicians if name in given]
+        chosen = encounter.choose_label(given.get(GOLD), readings)
+        if chosen is not None:
+            label[index] = chosen
     return label
 
 
@@ -111,13 +118,13 @@ def _sheets(encounter: Rated) -> Iterator[tuple[str, Answers]]:
 
 
 def _with_panel(ratings: Ratings, table: RatingTable) -> RatingTable:
-    """`rated.majority`, for a whole column at once."""
+    """Adds the panel's column: per item, the category that has the votes needed."""
     seated = [judge for judge in ratings.judges if judge.built_in] if table.by_rule else ratings.panel
     voters = tuple(judge.name for judge in seated)
     votes = table.of(voters)
     panel = np.full(len(votes), MISSING, np.int8)
     for category in range(len(table.labels)):
-        panel[2 * (votes == category).sum(axis=1) > len(voters)] = category
+        panel[(votes == category).sum(axis=1) >= votes_needed(len(voters))] = category
     return replace(table, columns=table.columns | {PANEL: panel}, voters=voters)
 
 
