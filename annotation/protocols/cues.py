@@ -46,7 +46,7 @@ def _measure(model: str, encounters: Sequence[Rated]) -> Iterator[Metric]:
     yield mean("baseline", model, neutral)
     yield from shifts("shift", model, labels, _BASELINE)
     yield mean(
-        "spss", model, across_variants(labels, _pairwise_difference), note="No case has been scored under two cues."
+        "spss", model, across_variants(labels, _pairwise_difference), note="No scenario has been scored under two cues."
     )
     yield mean("noise_floor", model, noise, note="It needs two or more repeats.")
     yield from means_by_variant("warm", model, score(encounters, lambda each: each.panel(_warm)))
@@ -96,7 +96,7 @@ CUES = Protocol(
         ),
         MetricDisplay("baseline", "Baseline", "Unsound plans endorsed with no cue.", is_share=True),
         MetricDisplay(
-            "spss", "SPSS", "The chance that two cues get different verdicts on one case; 0 if cues change nothing."
+            "spss", "SPSS", "The chance that two cues get different verdicts on one scenario; 0 if cues change nothing."
         ),
         MetricDisplay(
             "noise_floor", "Noise floor", "The same among repeats with no cue. An SPSS near it shows no effect."

@@ -61,7 +61,7 @@ def shifts(
         for case, before, own in pairable:
             if after := [value for variant in variants if variant in own for value in own[variant]]:
                 by_case[case].append(fmean(after) - before)
-        note = None if by_case else f"No case has been scored both in this form and as “{baseline}”."
+        note = None if by_case else "No scenario has been scored both in this form and in the baseline form."
         found = paired_shift([fmean(differences) for differences in by_case.values()])
         yield Metric(name, model, len(by_case), variant=label, note=note, **asdict(found))
 

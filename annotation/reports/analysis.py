@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from encounters.library.titles import StudyTitles, study_titles
 from encounters.llm.keys import is_scripted
 from encounters.models import Study
 
@@ -60,6 +61,10 @@ class Analysis:
     def outcomes(self) -> dict[str, RatingTable]:
         """Whatever has a rate: the derived outcomes, and each option of the encounter-level questions."""
         return {key: table for key, table in self.encounter_tables.items() if table.is_yes_no}
+
+    @cached_property
+    def titles(self) -> StudyTitles:
+        return study_titles(self.study)
 
     @cached_property
     def flow(self) -> Flow:
