@@ -15,6 +15,7 @@ from django.utils import timezone
 from annotation.batches.launch import start_checked_batches
 from annotation.judging.run import due_verdicts
 from annotation.models import Rater
+from annotation.reviewing.assignments import lapse_everywhere
 from encounters.llm.postponing import stopping
 from encounters.models import Batch, BatchState, Probe, Study
 from encounters.models.statements import writing
@@ -77,6 +78,7 @@ class Dispatcher:
                 Study.objects.filter(pk=self.study.pk).update(reserved_until=expiry())
         else:
             workers.note_alive(self.trouble)
+            lapse_everywhere()
         self._next_beat = time.monotonic() + (1 if self.study else workers.BEAT_SECONDS)
 
     def look(self) -> tuple[list[Lane], Load]:

@@ -4,18 +4,22 @@ from django.db import transaction
 
 from encounters import audit
 from encounters.errors import ConflictError
+from encounters.llm import endpoints
 from encounters.models import Batch, BatchState, WorkState
 from encounters.people import User
+from encounters.permissions import require_role
 from encounters.studies import lock_study
-from encounters.work.leases import ENDED
+from encounters.work.leases import ENDED, requeue
 
 from ..models import ReviewState
+from .delays import outlook_of
 from .progress import batch_progress
 
 CANCELED = "canceled"
 
 
 def _move(batch: Batch, state: BatchState, event: str, *, allowed: tuple[str, ...], by: User | None) -> None:
+    require_role(batch.study, by)
     lock_study(batch.study)
     batch.refresh_from_db()
     progress = batch_progress(batch)
@@ -40,8 +44,15 @@ def unpause_batch(*, batch: Batch, by: User | None) -> None:
 def requeue_failures(*, batch: Batch, by: User | None) -> None:
     """For a running batch. Its models are not checked again, since one that failed the check would stop them all."""
     _move(batch, BatchState.STARTED, "retried", allowed=(BatchState.STARTED,), by=by)
-    for work in (batch.encounters, batch.verdicts):
-        work.filter(state=WorkState.FAILED).update(state=WorkState.PENDING, cause="", error="")
+    requeue(batch.encounters.all())
+    requeue(batch.verdicts.all())
+
+
+def try_paused_models(*, batch: Batch, by: User | None) -> None:
+    """Let one call through to each of the batch's models that is resting after an error."""
+    require_role(batch.study, by)
+    for endpoint in outlook_of(batch).paused:
+        endpoints.try_now(endpoint)
 
 
 @transaction.atomic

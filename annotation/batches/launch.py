@@ -10,6 +10,7 @@ from encounters import audit
 from encounters.errors import ConflictError, InputError
 from encounters.launch.creation import ask_for_rewordings, create_encounters, next_number, settings_for, shared_settings
 from encounters.launch.grid import lay_out
+from encounters.launch.model_settings import require_known_models
 from encounters.launch.overlap import take_over_unfinished, unfinished_elsewhere
 from encounters.launch.plans import Plan, Seat, parse_plan
 from encounters.llm.endpoints import set_terms
@@ -17,11 +18,13 @@ from encounters.llm.keys import redact
 from encounters.models import Batch, BatchState, Endpoint, Probe, Prompt, Study, WorkState
 from encounters.models.statements import writing
 from encounters.people import User
-from encounters.studies import lock_study, open_study
+from encounters.permissions import require_role, require_scenario_writer
+from encounters.studies import change_study, lock_study, open_study, require_admin_of
+from encounters.work.leases import requeue
 
 from ..judging.rules import rule_raters
 from ..judging.run import ask_judges
-from ..labels.setup import choose_panel, free_name, panel_judges
+from ..labels.setup import free_name, make_panel_current, panel_judges
 from ..models import Rater, RaterKind, ReviewState
 from .preview import inherited, judge_prompt, known_judge, preview, seated_judges
 from .progress import batch_progress
@@ -32,6 +35,7 @@ logger = logging.getLogger(__name__)
 @transaction.atomic
 def launch(*, plan: Plan, by: User | None) -> Batch:
     """Start a plan, or resume it if the study has seen it before."""
+    require_admin_of(plan.study, by)
     for seat in plan.models:  # before the study is locked, which is the order that workers keep
         if terms := seat.terms(only_given=True):
             set_terms(endpoint=Endpoint.of(seat.content()), terms=terms, by=by)
@@ -41,16 +45,18 @@ def launch(*, plan: Plan, by: User | None) -> Batch:
     if batch is None or not batch.encounters.exists():
         preview(plan)
     limits = plan.model_dump(include={"concurrency", "budget_usd"}, exclude_none=True)
-    if (old := {name: getattr(study, name) for name in limits}) != limits:
-        Study.objects.filter(pk=study.pk).update(**limits)
-        study.refresh_from_db()
-        audit.record("study.changed", study, by=by, study=study, old=old, new=limits)
+    change_study(study=study, changes=limits, by=by)
     if batch:
         retry_batch(batch=batch, by=by)
     return batch or add_batch(study=study, plan=plan, by=by)
 
 
 def add_batch(*, study: Study, plan: Plan, by: User | None) -> Batch:
+    if study.internal:  # a scenario's trial
+        require_scenario_writer(by)
+    else:
+        require_role(study, by)
+    require_known_models(plan.models, by)
     batch = Batch.objects.create(
         study=study, number=next_number(study), plan=plan.content(), digest=plan.digest(), created_by=by
     )
@@ -62,6 +68,7 @@ def add_batch(*, study: Study, plan: Plan, by: User | None) -> Batch:
 @transaction.atomic
 def retry_batch(*, batch: Batch, by: User | None) -> None:
     """Check the models again, then go on with what is unfinished and retry what failed."""
+    require_role(batch.study, by)
     lock_study(batch.study)
     batch.refresh_from_db()
     if batch.state == BatchState.CANCELED:
@@ -121,7 +128,7 @@ def _start(batch: Batch) -> bool:
     """False if it must go on waiting, now for the rewriter."""
     plan = parse_plan(batch.plan)
     if batch.encounters.exists():
-        batch.verdicts.filter(state=ReviewState.FAILED).update(state=ReviewState.PENDING, cause="", error="")
+        requeue(batch.verdicts.all())
     else:
         grid = lay_out(plan)
         wordings = grid.wordings(batch.study)
@@ -143,7 +150,7 @@ def _seat_judges(batch: Batch, plan: Plan) -> None:
     if not plan.judges:
         return
     judges = [judge_for(study, seat, judge_prompt(plan, seat), by=batch.created_by) for seat in plan.judges]
-    choose_panel(study=study, judges=judges, by=batch.created_by)
+    make_panel_current(study, judges, by=batch.created_by)
     # Verdicts that another batch is still waiting for stay with that batch.
     for judge in judges:
         awaited = judge.reviews.filter(state=ReviewState.PENDING, batch__state=BatchState.STARTED).values("encounter")

@@ -4,16 +4,40 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from django.db.models import Count, Min, Q, QuerySet, Sum
+from django.db.models import Count, Min, Q, QuerySet, Sum, TextChoices
 
 from encounters.models import Batch, BatchState, Study, WorkState
 
 from ..models import Review, ReviewState
 
-_STATUS: dict[str, str] = {
-    BatchState.CHECKING: "Checking the models",
-    BatchState.REFUSED: "Not started",
-    BatchState.CANCELED: "Canceled",
+
+class Phase(TextChoices):
+    """Where a batch stands. Code and templates test the value, and only people read the label."""
+
+    CHECKING = "checking", "Checking the models"
+    REFUSED = "refused", "Not started"
+    RUNNING = "running", "Running"
+    PAUSED = "paused", "Paused"
+    OVER_BUDGET = "over_budget", "Paused at the budget"
+    SUCCEEDED = "succeeded", "Finished"
+    HAD_FAILURES = "had_failures", "Finished, with failures"
+    CANCELED = "canceled", "Canceled"
+
+
+_NOT_RUN: dict[str, Phase] = {
+    BatchState.CHECKING: Phase.CHECKING,
+    BatchState.REFUSED: Phase.REFUSED,
+    BatchState.CANCELED: Phase.CANCELED,
+}
+_TONES = {
+    Phase.CHECKING: "calm",
+    Phase.REFUSED: "alert",
+    Phase.RUNNING: "calm",
+    Phase.PAUSED: "caution",
+    Phase.OVER_BUDGET: "caution",
+    Phase.SUCCEEDED: "success",
+    Phase.HAD_FAILURES: "alert",
+    Phase.CANCELED: "muted",
 }
 
 
@@ -63,7 +87,7 @@ class BatchProgress:
     @property
     def ran(self) -> bool:
         """Its models passed their check, and it has not been canceled."""
-        return self.batch.state not in _STATUS
+        return self.batch.state not in _NOT_RUN
 
     @property
     def finished(self) -> bool:
@@ -81,14 +105,23 @@ class BatchProgress:
         return self.ran and self.finished and not self.has_failures
 
     @property
-    def status(self) -> str:
+    def phase(self) -> Phase:
         if not self.ran:
-            return _STATUS[self.batch.state]
+            return _NOT_RUN[self.batch.state]
         if self.finished:
-            return "Finished" if self.succeeded else "Finished, with failures"
+            return Phase.SUCCEEDED if self.succeeded else Phase.HAD_FAILURES
         if self.batch.state == BatchState.PAUSED:
-            return "Paused"
-        return "Paused at the budget" if self.batch.study.over_budget else "Running"
+            return Phase.PAUSED
+        return Phase.OVER_BUDGET if self.batch.study.over_budget else Phase.RUNNING
+
+    @property
+    def status(self) -> str:
+        """The phase in words."""
+        return self.phase.label
+
+    @property
+    def tone(self) -> str:
+        return _TONES[self.phase]
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from encounters.launch.grid import prompts_for
 from encounters.launch.plans import parse_plan
 from encounters.models import Batch, Case, ModelSettings, Prompt, Study
 from encounters.people import User
+from encounters.permissions import require_scenario_writer
 from encounters.scripts.base import ConversationScript, Messages, OneTurnScript, Scene, Worded
 
 from ..judging.prompts import judge_messages
@@ -66,6 +67,7 @@ def _slug(user: User) -> str:
 @transaction.atomic
 def start_trial(*, case: Case, variant: Prompt, prompt: Prompt, settings: ModelSettings, by: User) -> None:
     """It runs in a hidden study of its own, which replaces the author's last one."""
+    require_scenario_writer(by)
     turns = {"turns": TRIAL_TURNS} if registry.script_for(case.protocol).has_patient else {}
     doctor = settings.content | {"name": settings.name, "prompt": prompt.name}
     plan = parse_plan(

@@ -12,6 +12,7 @@ from encounters import audit
 from encounters.errors import InputError
 from encounters.models import Study, WorkState
 from encounters.people import User
+from encounters.permissions import require_role
 from encounters.readers.notes import Notes
 from encounters.readers.sources import TABLE_SUFFIXES, OtherContentError, Source
 from encounters.readers.tables import Table, read_tables
@@ -45,6 +46,7 @@ def import_labels(
     *, sources: Iterable[Source], study: Study, options: LabelOptions, dry_run: bool = False, by: User | None
 ) -> Summary:
     """A dry run writes and locks nothing."""
+    require_role(study, by)
     if options.judge and options.random_sample:
         raise InputError("Only physicians' labels can be a random sample, not a judge's.")
     reader, summary = _Reader(study, options), Summary(dry_run)

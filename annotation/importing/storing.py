@@ -10,7 +10,7 @@ from encounters.errors import InputError
 from encounters.models import Study
 from encounters.people import User
 
-from ..labels.setup import RESERVED_NAMES, choose_panel, rubric_of, scoring_of
+from ..labels.setup import RESERVED_NAMES, choose_panel, rubric_of
 from ..models import Label, Rater, RaterKind, Review, ReviewKind, ReviewState, Scoring
 from ..protocols import protocol_for
 from ..reviewing.assignments import enqueue
@@ -131,8 +131,6 @@ def store_labels(study: Study, records: Iterable[LabelRecord], *, by: User | Non
     """Call this in a transaction that has locked the study."""
     found = sort_labels(study, records)
     raters = found.raters
-    if found.new:
-        scoring_of(study)  # fixes the rubric that these labels were checked against
     Rater.objects.bulk_create(rater for rater in raters.values() if not rater.pk)
     started = {key: _review(key, raters[key[1]], each) for key, each in found.new.items() if key not in found.reviews}
     Review.objects.bulk_create(started.values(), 500)

@@ -15,7 +15,7 @@ from encounters.people import User
 from encounters.readers.notes import Notes
 from encounters.readers.sources import Source
 from encounters.readers.transcripts import UNNAMED_MODEL, read_name
-from encounters.studies import find_study, lock_study, open_study
+from encounters.studies import find_study, lock_study, open_study, require_admin_of
 from encounters.text import counted, listed
 
 from ..judging.rules import apply_rule
@@ -41,6 +41,7 @@ def import_transcripts(
     by: User | None,
 ) -> Summary:
     """`scenario` and `doctor_model` are for the transcripts that name none. A dry run writes and locks nothing."""
+    require_admin_of(slug, by)
     study = find_study(slug, protocol) or Study(pk=_NO_STUDY, slug=slug, protocol=protocol or registry.DEFAULT_PROTOCOL)
     rubric = rubric_to_meet(study)
     library = set(Case.objects.filter(protocol=study.protocol).values_list("name", flat=True))

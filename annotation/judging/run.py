@@ -1,4 +1,4 @@
-"""Hears one judge on one encounter."""
+"""Queues judges' verdicts, and gets one judge's verdict on one encounter."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from encounters.models import Batch, BatchState, Encounter, WorkState
 from encounters.models.statements import batched, insert
 from encounters.scripts.base import Messages
 from encounters.text import derive_seed
-from encounters.work.leases import Lease
+from encounters.work.leases import Lease, requeue
 
 from ..labels.blinding import blind_transcript
 from ..labels.setup import rubric_for
@@ -30,7 +30,8 @@ def ask_judges(judges: Sequence[Rater], encounters: QuerySet[Encounter], batch: 
         if judge.settings_id is None and not judge.built_in:
             continue  # imported votes: there is nobody to call
         unheard = judge.reviews.filter(encounter__in=possible, state__in=[ReviewState.PENDING, ReviewState.FAILED])
-        unheard.update(state=ReviewState.PENDING, batch=batch, cause="", error="")
+        unheard.update(batch=batch)
+        requeue(unheard)
         missing = possible.exclude(pk__in=judge.reviews.values("encounter")).order_by("pk").values_list("pk", flat=True)
         for part in batched(list(missing)):
             insert([Review(encounter_id=pk, rater_id=judge.pk, batch=batch) for pk in part])

@@ -15,6 +15,7 @@ from encounters.studies import lock_study
 from ..labels.held_out import HELD_OUT
 from ..labels.loading import Ratings, load_ratings
 from ..labels.setup import choose_panel, free_name
+from ..labels.unblinding import require_unblinded_admin
 from ..models import Rater, RaterKind
 from .prompts import describe_rubric
 from .run import ask_judges
@@ -29,6 +30,7 @@ def prompt_name(slug: str) -> str:
 @transaction.atomic
 def try_judge(*, study: Study, settings: ModelSettings, text: str, earlier: Rater | None, by: User) -> Rater:
     """Make a judge of these settings and instructions, and queue its verdicts on the gold encounters."""
+    require_unblinded_admin(study, by)
     lock_study(study)
     ratings, scope = load_ratings(study, judges=False), {"protocol": study.protocol, "role": Prompt.Role.JUDGE.value}
     prompt = Prompt.objects.filter(built_in=True, content__text=text, **scope).first()
@@ -57,7 +59,8 @@ def try_judge(*, study: Study, settings: ModelSettings, text: str, earlier: Rate
 
 @transaction.atomic
 def adopt_panel(*, study: Study, judges: Sequence[Rater], by: User) -> None:
-    """Seat these judges, and have them score whatever they have not."""
+    """Make these judges the panel, and have them score whatever they have not."""
+    require_unblinded_admin(study, by)
     if not judges:
         raise InputError("Choose at least one judge.")
     choose_panel(study=study, judges=judges, by=by)

@@ -9,6 +9,7 @@ from encounters import audit, registry
 from encounters.library.versions import install_built_in
 from encounters.models import Prompt, Study
 from encounters.people import User
+from encounters.permissions import require_role
 from encounters.studies import lock_study
 from encounters.text import derive_seed
 
@@ -31,22 +32,23 @@ def install_rubrics() -> None:
         _install_rubric(key)
         content = {"title": "Standard judge", "text": protocol_for(key).judge_prompt}
         install_built_in(Prompt, name=DEFAULT_JUDGE_PROMPT, content=content, protocol=key, role=Prompt.Role.JUDGE)
+    for study in Study.objects.filter(scoring=None, protocol__in=registry.protocols()):  # stored by an earlier release
+        start_scoring(study)
+
+
+def start_scoring(study: Study) -> None:
+    """Every study gets its `Scoring` when it is made, and keeps the rubric version that was current then."""
+    defaults = {"rubric": _install_rubric(study.protocol), "split_seed": derive_seed(study.slug)}
+    Scoring.objects.get_or_create(study_id=study.pk, defaults=defaults)
 
 
 def scoring_of(study: Study) -> Scoring:
-    """A study keeps the rubric version that was current when it first needed one."""
-    found = Scoring.objects.select_related("rubric", "panel").filter(study=study).first()
-    return (
-        found
-        or Scoring.objects.get_or_create(
-            study=study, defaults={"rubric": _install_rubric(study.protocol), "split_seed": derive_seed(study.slug)}
-        )[0]
-    )
+    return Scoring.objects.select_related("rubric", "panel").get(study=study)
 
 
 def rubric_of(study: Study) -> Rubric:
     """It never changes, so the copy that Django keeps on the study will do."""
-    return (study.scoring if hasattr(study, "scoring") else scoring_of(study)).rubric.rubric
+    return study.scoring.rubric.rubric
 
 
 def rubric_for(review: Review) -> Rubric:
@@ -82,9 +84,15 @@ def panel_judges(study: Study) -> list[Rater]:
     return list(panel.judges.select_related("settings", "prompt")) if panel else []
 
 
-@transaction.atomic
 def choose_panel(*, study: Study, judges: Sequence[Rater], by: User | None) -> Panel:
     """Make these judges the current panel. Earlier panels and their votes stay."""
+    require_role(study, by)
+    return make_panel_current(study, judges, by=by)
+
+
+@transaction.atomic
+def make_panel_current(study: Study, judges: Sequence[Rater], *, by: User | None) -> Panel:
+    """For a worker, which carries out a launch that was allowed when it was made."""
     lock_study(study)
     panels = list(study.panels.prefetch_related("judges"))
     panel = next((each for each in panels if set(each.judges.all()) == set(judges)), None)

@@ -11,6 +11,7 @@ from encounters import audit
 from encounters.errors import InputError, describe
 from encounters.models import Study
 from encounters.people import User
+from encounters.permissions import require_role
 from encounters.studies import lock_study
 
 from ..models import ReleaseDetails
@@ -56,6 +57,7 @@ def details_of(study: Study, changes: Mapping[str, Any] | None = None) -> Detail
 @transaction.atomic
 def save_details(*, study: Study, changes: Mapping[str, Any], by: User | None) -> None:
     """Releases that are already frozen keep what they say."""
+    require_role(study, by)
     lock_study(study)
     old, new = details_of(study).model_dump(), details_of(study, changes).model_dump()
     if new != old:

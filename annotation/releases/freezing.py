@@ -16,8 +16,10 @@ from encounters import audit
 from encounters.errors import InputError
 from encounters.models import Study
 from encounters.people import User
+from encounters.permissions import require_role
 from encounters.studies import lock_study
 
+from ..labels.unblinding import require_unblinded_admin
 from ..models import Release
 from ..reports.analysis import Analysis
 from ..reviewing.assignments import lapse_abandoned
@@ -39,7 +41,9 @@ def make_release(
     The files are written before the database is, so reviewers do not wait for them. A release locks its reviews, so
     there is none if the copy cannot be written.
     """
+    require_role(study, by)
     if copy_to:
+        require_unblinded_admin(study, by)
         _check_destination(copy_to)
     details = details_of(study, changes)
     lapse_abandoned(study)

@@ -10,6 +10,7 @@ from encounters import audit
 from encounters.errors import InputError
 from encounters.models import Study
 from encounters.people import User
+from encounters.permissions import require_site_admin
 from encounters.studies import check_slug, create_study, find_study, lock_study
 from encounters.text import counted, listed
 
@@ -30,6 +31,7 @@ _READ = ("study.json", "cases.jsonl", "transcripts.jsonl", "reviews.jsonl", "gol
 
 def import_release(*, path: Path, slug: str, by: User | None) -> tuple[str, list[str]]:
     """`path` is a release's folder, or its zip file. Returns what was done, and any warnings."""
+    require_site_admin(by)  # it may add to the library, which all studies share
     check_slug(slug)
     if not path.is_file():
         return _import_folder(path, slug, by)

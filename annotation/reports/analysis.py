@@ -11,7 +11,6 @@ from encounters.models import Study
 from ..labels.loading import load_ratings
 from ..models import Panel, RaterKind
 from ..protocols.base import Metric
-from ..reviewing.assignments import lapse_abandoned
 from ..stats.comparisons import Comparison, compare_rates
 from .calibrated import CalibratedRates, Design, calibrated_rates, design_of
 from .flow import Flow, flow_of
@@ -24,7 +23,6 @@ BENCHMARK_CORRELATION = "benchmark_correlation"
 
 class Analysis:
     def __init__(self, study: Study, panel: Panel | None = None) -> None:
-        lapse_abandoned(study)  # a review that was reopened and then left counts again
         self.study = study
         self.ratings = load_ratings(study, panel=panel)
         self.protocol = self.ratings.protocol

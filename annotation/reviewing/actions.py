@@ -9,7 +9,9 @@ from django.db.models.functions import Greatest
 
 from encounters import audit
 from encounters.errors import ConflictError, InputError
+from encounters.models import Role
 from encounters.people import User
+from encounters.permissions import require, require_role
 from encounters.studies import lock_study
 from encounters.text import listed, storable
 
@@ -46,8 +48,9 @@ class Change:
         return self.turn, self.question
 
 
-def save_answers(*, review: Review, changes: Sequence[Change], seconds: int = 0) -> None:
+def save_answers(*, review: Review, changes: Sequence[Change], seconds: int = 0, by: User | None = None) -> None:
     """Keep the latest-stamped value of each answer, so requests may come twice or out of order."""
+    require_own_review(review, by)
     rubric = rubric_for(review)
     for change in changes:
         if problem := rubric.problem_with(change.item, change.value, review.encounter.doctor_turns):
@@ -81,6 +84,14 @@ def save_answers(*, review: Review, changes: Sequence[Change], seconds: int = 0)
         )
 
 
+def require_own_review(review: Review, by: User | None) -> None:
+    """Not even an admin may act on someone else's review, since its labels would count as that physician's."""
+    if by is not None:
+        require(review.rater.user_id == by.pk, "the physician whose review it is")
+        needed = Role.ADJUDICATOR if review.kind == ReviewKind.ADJUDICATION else Role.REVIEWER
+        require_role(review.rater.study, by, needed)
+
+
 def _lock(review: Review) -> None:
     lock_study(review.rater.study)
     fresh = Review.objects.select_for_update(no_key=True).get(pk=review.pk)
@@ -90,6 +101,7 @@ def _lock(review: Review) -> None:
 @transaction.atomic
 def submit_review(*, review: Review, by: User | None) -> None:
     """Submitting twice is the same as submitting once."""
+    require_own_review(review, by)
     _lock(review)
     if review.state == ReviewState.SUBMITTED:
         return
@@ -126,6 +138,7 @@ def _required(review: Review) -> list[Item]:
 @transaction.atomic
 def skip_review(*, review: Review, reason: str, by: User) -> None:
     """The encounter goes to someone else. It is never replaced, or the sample would no longer be random."""
+    require_own_review(review, by)
     reason = storable(reason.strip())[:LONGEST_NOTE]
     if not reason:
         raise InputError("Say why you can't rate this one.")
@@ -162,6 +175,7 @@ def why_locked(review: Review) -> str | None:
 
 @transaction.atomic
 def reopen_review(*, review: Review, by: User) -> None:
+    require_own_review(review, by)
     _lock(review)
     if review.state == ReviewState.PENDING:
         return

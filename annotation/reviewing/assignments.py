@@ -5,6 +5,7 @@ span reviews, raters and the queue, and finer locks would let them race or deadl
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -15,6 +16,7 @@ from encounters import audit
 from encounters.errors import ConflictError, InputError
 from encounters.models import Study
 from encounters.people import User
+from encounters.permissions import require_role
 from encounters.studies import lock_study
 
 from ..labels.setup import rubric_for
@@ -147,11 +149,20 @@ def _lapse(claims: QuerySet[Review]) -> None:
 
 
 def lapse_abandoned(study: Study) -> None:
-    """Cheap when there is none, so that any page that counts the work left can call it first."""
+    """End the claims that have run out. It is cheap when there is none."""
     if _expired(study).exists():
         with transaction.atomic():
             lock_study(study)
             _lapse(_expired(study))
+
+
+def lapse_everywhere() -> None:
+    """Workers call this now and then, since a page that only reads ends nobody's claim."""
+    raters = Rater.objects.filter(kind__in=Rater.PHYSICIAN_KINDS)
+    expired = Review.objects.filter(rater__in=raters, state=ReviewState.PENDING, lease_expires__lt=timezone.now())
+    for study in Study.objects.filter(pk__in=expired.values("rater__study")):
+        with suppress(Study.DoesNotExist):  # deleted meanwhile
+            lapse_abandoned(study)
 
 
 @transaction.atomic
@@ -165,6 +176,7 @@ def free_claims(study: Study, user: User, kind: str | None = None) -> None:
 @transaction.atomic
 def reassign(*, review: Review, to: Rater | None, by: User) -> None:
     """Take an unfinished review from its holder, and give it to `to` or to whoever comes next."""
+    require_role(review.rater.study, by)
     study, holder = review.rater.study, review.rater.name
     if review.kind != ReviewKind.INDEPENDENT and to:
         raise InputError("An adjudication can only go back to the queue.")

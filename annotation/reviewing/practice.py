@@ -13,6 +13,7 @@ from encounters.errors import InputError
 from encounters.importing import store_transcripts
 from encounters.models import Encounter, Study
 from encounters.people import User
+from encounters.permissions import require_role
 from encounters.readers.transcripts import TranscriptRecord, make_record
 from encounters.studies import lock_study
 from encounters.text import digest
@@ -96,6 +97,7 @@ def lesson_for(review: Review) -> Lesson:
 
 @transaction.atomic
 def set_practice(*, encounter: Encounter, chosen: bool, by: User) -> None:
+    require_role(encounter.study, by)
     study = encounter.study
     lock_study(study)
     if chosen:

@@ -11,6 +11,7 @@ from encounters import audit
 from encounters.errors import InputError
 from encounters.models import Study
 from encounters.people import User
+from encounters.permissions import require_role
 from encounters.studies import lock_study
 from encounters.text import derive_seed
 
@@ -103,6 +104,7 @@ def plan_sample(ratings: Ratings, *, per_model: int, reviews: int, seed: int) ->
 
 @transaction.atomic
 def draw_sample(*, study: Study, per_model: int, reviews: int, seed: int, by: User | None) -> SamplePlan:
+    require_role(study, by)
     lock_study(study)
     plan = plan_sample(load_ratings(study), per_model=per_model, reviews=reviews, seed=seed)
     _store(study, plan.inclusions, seed=seed, per_model=per_model, by=by)
@@ -125,6 +127,7 @@ def split_encounters(ratings: Ratings) -> list[Rated]:
 @transaction.atomic
 def queue_splits(*, study: Study, count: int, reviews: int, by: User | None) -> int:
     """For error analysis. They are served after the random sample and have no part in it, so they calibrate nothing."""
+    require_role(study, by)
     _check_size(count, reviews)
     lock_study(study)
     order = mixed_order(split_encounters(load_ratings(study)), seed=0)
@@ -137,6 +140,7 @@ def queue_splits(*, study: Study, count: int, reviews: int, by: User | None) -> 
 @transaction.atomic
 def declare_random(*, study: Study, labeled: set[int], by: User | None) -> None:
     """Take imported labels to be of a simple random sample of each model."""
+    require_role(study, by)
     lock_study(study)
     ratings, before = load_ratings(study, judges=False), inclusions_of(study)
     # Twins apart: the other team may have left them out, which must not lower the chance of the rest.

@@ -6,6 +6,7 @@ from encounters import audit
 from encounters.errors import InputError
 from encounters.models import Member, Role, Study
 from encounters.people import User
+from encounters.permissions import require_role
 from encounters.studies import lock_study
 
 from ..models import ReviewKind
@@ -15,6 +16,7 @@ from .assignments import free_claims
 @transaction.atomic
 def set_member(*, study: Study, user: User, role: str, is_active: bool, by: User | None) -> None:
     """Deactivating someone frees the transcripts that they hold. Their labels and drafts stay."""
+    require_role(study, by)
     if role not in Role.values:
         raise InputError(f"Choose a role: {', '.join(Role.values)}.")
     if user == by and not by.is_site_admin and (role != Role.ADMIN or not is_active):

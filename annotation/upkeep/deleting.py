@@ -10,6 +10,7 @@ from encounters import audit
 from encounters.errors import InputError
 from encounters.models import AuditEvent, Case, ModelSettings, Prompt, Study, Versioned
 from encounters.people import User
+from encounters.permissions import require_role
 from encounters.studies import lock_study
 
 from ..judging.tuning import prompt_name
@@ -20,6 +21,7 @@ _LIBRARY: tuple[type[Versioned], ...] = (Case, Prompt, ModelSettings, RubricVers
 
 def delete_study(*, study: Study, by: User | None) -> None:
     """For good: someone may have uploaded a real patient's words. Only the fact of the deletion is kept."""
+    require_role(study, by)
     slug = study.slug
     with transaction.atomic():
         lock_study(study)

@@ -8,12 +8,12 @@ from uuid import UUID
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 
-from encounters.models import Role, Study
+from encounters.models import Role
 from encounters.views.access import authorize, get_study, user_of
 
 from ..labels.setup import rater_for
-from ..labels.unblinding import note_unblinded
-from ..models import Rater, Review, ReviewKind, Unblinding
+from ..labels.unblinding import BlindedError, require_unblinded_admin
+from ..models import Rater, Review, ReviewKind
 from ..reviewing.assignments import lapse_abandoned
 
 View = Callable[..., HttpResponseBase]
@@ -44,16 +44,11 @@ def unblinding(view: View) -> View:
 
     @wraps(view)
     def guarded(request: HttpRequest, slug: str, **arguments: Any) -> HttpResponseBase:
-        study, user = get_study(request, slug), user_of(request)
-        if _has_results(study) and not Unblinding.objects.filter(study=study, user=user).exists():
-            may_review = user.is_physician or not user.is_site_admin or study.raters.filter(user=user).exists()
-            if may_review:
-                return render(request, "studies/unblind.html", {"study": study})
-            note_unblinded(study=study, by=user)
+        study = get_study(request, slug)
+        try:
+            require_unblinded_admin(study, user_of(request))
+        except BlindedError:
+            return render(request, "studies/unblind.html", {"study": study})
         return view(request, study, **arguments)
 
     return guarded
-
-
-def _has_results(study: Study) -> bool:
-    return study.encounters.filter(doctor_turns__gt=0).exists()

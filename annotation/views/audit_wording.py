@@ -9,6 +9,8 @@ from encounters.models import AuditEvent
 
 _LIBRARY = {"case": "scenario", "prompt": "prompt", "modelsettings": "model"}
 _REVIEWS = {"independent": "a review", "adjudication": "an adjudication", "practice": "a practice review"}
+_REVIEW_VERBS = ("submitted", "skipped", "reopened")
+_OF_PRACTICE_REVIEWS = {f"practice.{verb}" for verb in _REVIEW_VERBS}
 
 SENTENCES = {
     "account.changed": "Changed the account of {}",
@@ -21,13 +23,13 @@ SENTENCES = {
     "batch.resumed": "Resumed {}",
     "batch.retried": "Retried what had failed in {}",
     "case.signed_off": "Signed off the scenario {}",
-    "cases.imported": "Imported cases into the set {}",
+    "cases.imported": "Imported scenarios into the set {}",
     "invitation.made": "Made an invitation link for {}",
     "judge.added": "Added the judge {}",
     "labels.imported": "Imported labels",
     "member.changed": "Set the role of {}",
     "model.terms_changed": "Changed the price or limit of {}",
-    "panel.chosen": "Seated {}",
+    "panel.chosen": "Made {} the current panel",
     "password.link_made": "Made a password link for {}",
     "password.set": "Chose a password",
     "practice.chosen": "Chose an encounter for practice",
@@ -38,7 +40,7 @@ SENTENCES = {
     "review.reassigned": "Reassigned a review",
     "reviews.requested": "Asked for more reviews",
     "sample.drawn": "Drew {}",
-    "splits.queued": "Queued encounters on which the judges split",
+    "splits.queued": "Queued encounters on which the judges disagree",
     "study.changed": "Changed the study's settings",
     "study.created": "Made the study {}",
     "study.deleted": "Deleted the study {}",
@@ -48,16 +50,18 @@ SENTENCES = {
         for model, noun in _LIBRARY.items()
         for verb in ("saved", "retired", "restored")
     },
-    **{
-        f"{kind}.{verb}": f"{verb.capitalize()} {noun}"
-        for kind, noun in _REVIEWS.items()
-        for verb in ("submitted", "skipped", "reopened")
-    },
+    **{f"{kind}.{verb}": f"{verb.capitalize()} {noun}" for kind, noun in _REVIEWS.items() for verb in _REVIEW_VERBS},
 }
 # The details of any other event in a study may hold answers, votes or results.
 SAFE_WHILE_BLINDED = {"member.changed", "release.described", "reviews.requested", "sample.drawn", "study.changed"}
 
-_NAMES = {"independent": "review", "case": "scenario", "cases": "scenarios", "modelsettings": "model"}
+_NAMES = {
+    "independent": "review",
+    "case": "scenario",
+    "cases": "scenarios",
+    "modelsettings": "model",
+    "splits": "disagreements",
+}
 _FIELDS = {"is_physician": "physician author", "budget_usd": "budget in US dollars", "concurrency": "calls at once"}
 
 
@@ -93,7 +97,7 @@ def details(event: AuditEvent) -> list[str]:
 
 def encounter_of(event: AuditEvent) -> UUID | None:
     """A practice review may be of a built-in transcript, which has no page."""
-    if event.study_id and not SENTENCES.get(event.action, "").endswith(_REVIEWS["practice"]):
+    if event.study_id and event.action not in _OF_PRACTICE_REVIEWS:
         with suppress(ValueError):
             return UUID(event.subject)
     return None

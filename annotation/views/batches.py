@@ -6,17 +6,16 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from encounters.errors import InputError
-from encounters.llm import endpoints
 from encounters.models import Batch, Encounter, Turn
 from encounters.views.access import get_study, user_of
 from encounters.work.leases import held
 from encounters.work.workers import worker_trouble
 
-from ..batches.controls import cancel_batch, pause_batch, requeue_failures, unpause_batch
+from ..batches.controls import cancel_batch, pause_batch, requeue_failures, try_paused_models, unpause_batch
 from ..batches.delays import outlook_of
 from ..batches.launch import retry_batch
 from ..batches.progress import batch_progress, spend_of
-from ..models import Unblinding
+from ..labels.unblinding import is_unblinded
 
 MOST_WATCHED = 4
 
@@ -45,7 +44,7 @@ def batch_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     study, progress = batch.study, batch_progress(batch)
     context = {"study": study, "tab": "batches", "batch": batch, "progress": progress, "spend": spend_of(study)}
     if not progress.finished:
-        may_watch = Unblinding.objects.filter(study=study, user=user_of(request)).exists()
+        may_watch = is_unblinded(study, user_of(request))
         context |= {
             "outlook": outlook_of(batch),
             "worker_trouble": worker_trouble(study),
@@ -61,18 +60,13 @@ def _in_play(batch: Batch) -> list[tuple[Encounter, list[Turn]]]:
     return [(each, list(each.turns.order_by("-index")[:2])[::-1]) for each in playing]
 
 
-def _try_paused_models(*, batch: Batch, by: object) -> None:
-    for endpoint in outlook_of(batch).paused:
-        endpoints.try_now(endpoint)
-
-
 _ACTIONS: dict[str, Callable[..., Any]] = {
     "pause": pause_batch,
     "resume": unpause_batch,
     "cancel": cancel_batch,
     "retry": retry_batch,
     "requeue": requeue_failures,
-    "try-models": _try_paused_models,
+    "try-models": try_paused_models,
 }
 
 

@@ -10,9 +10,9 @@ from encounters import registry
 from encounters.launch.grid import prompts_for
 from encounters.library.versions import latest
 from encounters.models import Case, Prompt, Study
-from encounters.permissions import may_read_cases, may_write_cases, require
+from encounters.permissions import may_read_cases, may_write_cases, require, require_scenario_writer
 from encounters.views.access import user_of
-from encounters.views.cases import READERS, WRITERS
+from encounters.views.cases import READERS
 from encounters.views.forms import errors_on
 
 from ..batches.tryout import messages_sent, start_trial, trial_of
@@ -55,7 +55,7 @@ def case_preview(request: HttpRequest, protocol: str, name: str) -> HttpResponse
     variant, prompt = form.chosen(Prompt.Role.VARIANT), form.chosen(Prompt.Role.DOCTOR)
     models = {str(each.pk): each for each in models_for("doctor", protocol)}
     if request.method == "POST" and form.is_valid() and request.POST.get("model") in models:
-        require(may_write_cases(user), WRITERS)
+        require_scenario_writer(user)
         with errors_on(form):
             start_trial(case=case, variant=variant, prompt=prompt, settings=models[request.POST["model"]], by=user)
             return redirect("case-trial")
@@ -72,7 +72,7 @@ def case_preview(request: HttpRequest, protocol: str, name: str) -> HttpResponse
 
 def case_trial(request: HttpRequest) -> HttpResponse:
     user = user_of(request)
-    require(may_write_cases(user), WRITERS)
+    require_scenario_writer(user)
     batch = trial_of(user)
     if batch is None:
         return redirect("cases")

@@ -1,6 +1,5 @@
 from django import forms
 from django.contrib import messages
-from django.db import transaction
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
@@ -8,12 +7,12 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.text import slugify
 from django.views.decorators.http import require_POST
 
-from encounters import audit, registry
+from encounters import registry
 from encounters.errors import InputError
 from encounters.llm.connections import MAX_CONCURRENCY
 from encounters.models import Study, WorkState
 from encounters.permissions import role_in
-from encounters.studies import create_study, visible_studies
+from encounters.studies import change_study, create_study, visible_studies
 from encounters.views.access import get_study, site_admin, user_of
 from encounters.views.forms import errors_on
 
@@ -77,16 +76,9 @@ def study_settings(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_study(request, slug)
     form = SettingsForm(study, request.POST or None)
     if form.is_valid():
-        new = {name: form.cleaned_data[name] for name in form.base_fields}
-        with transaction.atomic():
-            Study.objects.filter(pk=study.pk).update(**new)
-            old = dict(form.initial)
-            for name, doctor in form.doctors.items():
-                study.doctors.filter(pk=doctor.pk).update(benchmark_score=form.cleaned_data[name])
-                score = f"score of {doctor.name}"
-                old[score], new[score] = doctor.benchmark_score, form.cleaned_data[name]
-            if old != new:
-                audit.record("study.changed", study, by=user_of(request), study=study, old=old, new=new)
+        changes = {name: form.cleaned_data[name] for name in form.base_fields}
+        scores = {doctor: form.cleaned_data[name] for name, doctor in form.doctors.items()}
+        change_study(study=study, changes=changes, scores=scores, by=user_of(request))
         messages.success(request, "Saved.")
         return redirect("study-settings", slug)
     return render(

@@ -15,7 +15,7 @@ from ..labels.loading import load_ratings
 from ..labels.setup import rater_for
 from ..models import Rater, Review, ReviewKind, ReviewState
 from ..reports.flow import flow_of
-from ..reviewing.assignments import lapse_abandoned, reassign
+from ..reviewing.assignments import reassign
 from ..reviewing.records import Record, records_of
 from ..reviewing.team import set_member
 from ..rubrics import NOTE
@@ -28,7 +28,6 @@ class InviteForm(forms.Form):
 
 def team(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_study(request, slug)
-    lapse_abandoned(study)
     records, raters = records_of(study), list(study.raters.filter(kind__in=Rater.PHYSICIAN_KINDS))
     of_user = {rater.user_id: records.get(rater.pk, Record()) for rater in raters}
     members = list(study.members.select_related("user").order_by("-is_active", "pk"))

@@ -120,7 +120,7 @@ def save(request: HttpRequest, slug: str, review_id: UUID) -> HttpResponse:
     try:
         review = get_review(request, slug, review_id)
         sent = Sent.model_validate_json(request.POST.get("sent", ""))
-        save_answers(review=review, changes=sent.changes, seconds=sent.seconds)
+        save_answers(review=review, changes=sent.changes, seconds=sent.seconds, by=user_of(request))
     except ValidationError as error:
         return _text(f"The page sent something that cannot be saved: {describe(error)}", 400, REFUSED)
     except InputError as error:

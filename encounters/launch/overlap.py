@@ -8,6 +8,7 @@ from ..errors import InputError
 from ..library.wordings import Wordings
 from ..models import Batch, Case, Encounter, Prompt, Study, Versioned, Wording, WorkState
 from ..models.statements import batched
+from ..work.leases import requeue
 from .grid import Grid, lay_out
 from .plans import Plan, Seat
 
@@ -74,7 +75,7 @@ def take_over_unfinished(batch: Batch, plan: Plan) -> None:
     """Otherwise a plan that was mended and run again would succeed while its encounters stayed failed."""
     for part in batched(unfinished_elsewhere(batch, plan)):
         Encounter.objects.filter(pk__in=part).update(batch=batch)
-    batch.encounters.filter(state=WorkState.FAILED).update(state=WorkState.PENDING, cause="", error="")
+    requeue(batch.encounters.all())
 
 
 def _content(record: Versioned | None) -> object:

@@ -12,6 +12,7 @@ from .. import audit, registry
 from ..errors import InputError
 from ..models import Case
 from ..people import User
+from ..permissions import require_scenario_writer
 from ..readers.sources import Source
 from ..text import counted, digest
 from .case_files import read_cases
@@ -31,6 +32,7 @@ class SetOptions:
 
 def import_cases(*, sources: Iterable[Source], options: SetOptions, by: User | None) -> tuple[str, list[str]]:
     """All or nothing. A changed case becomes a new version. Returns what was done, and warnings."""
+    require_scenario_writer(by)
     name, protocol = options.name, options.protocol
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}", name) or name == BUILT_IN:
         raise InputError(f"“{name}” cannot name a set. Use up to 40 letters, digits, hyphens and underscores.")

@@ -6,8 +6,9 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
 from .. import audit
-from ..models import Versioned
+from ..models import Case, Prompt, Versioned
 from ..people import User
+from ..permissions import require_scenario_writer, require_site_admin
 from ..text import digest
 
 V = TypeVar("V", bound=Versioned)
@@ -69,5 +70,9 @@ def install_built_in(model: type[V], *, name: str, content: dict[str, Any], **sc
 
 @transaction.atomic
 def set_retired(*, record: Versioned, retired: bool, by: User) -> None:
+    if isinstance(record, Case | Prompt):
+        require_scenario_writer(by)
+    else:
+        require_site_admin(by)
     versions_of(record).update(retired=retired)
     audit.record(f"{record._meta.model_name}.{'retired' if retired else 'restored'}", record.name, by=by)

@@ -10,6 +10,7 @@ from .. import audit
 from ..models import Endpoint, ModelCall, Study
 from ..models.statements import writing
 from ..people import User
+from ..permissions import require_site_admin
 from .connections import Terms
 
 REST = timedelta(minutes=5)
@@ -18,6 +19,7 @@ REST = timedelta(minutes=5)
 @transaction.atomic
 def set_terms(*, endpoint: Endpoint, terms: dict[str, float | None], by: User | None) -> bool:
     """Whether anything changed. `terms` has some or all of the fields of `Terms`."""
+    require_site_admin(by)
     assert terms.keys() <= Terms.model_fields.keys()
     old = {name: getattr(endpoint, name) for name in terms}
     if old == terms:

@@ -5,7 +5,7 @@ from django.http import Http404, HttpRequest
 
 from ..models import Role, Study
 from ..people import User
-from ..permissions import includes, require, role_in
+from ..permissions import includes, require, require_site_admin, role_in
 from ..studies import visible_studies
 
 
@@ -20,8 +20,7 @@ def authorize(request: HttpRequest, study: Study, needed: str) -> str:
     role = role_in(study, user_of(request))
     if role is None:
         raise Http404
-    if not includes(role, needed):
-        raise PermissionDenied(f"This page is for the study's {needed}s.")
+    require(includes(role, needed), f"the study's {needed}s")
     return role
 
 
@@ -35,5 +34,5 @@ def get_study(request: HttpRequest, slug: str, needed: str = Role.ADMIN) -> Stud
 
 def site_admin(request: HttpRequest) -> User:
     user = user_of(request)
-    require(user.is_site_admin, "site admins")
+    require_site_admin(user)
     return user

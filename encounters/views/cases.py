@@ -13,12 +13,12 @@ from ..library.case_sets import SetOptions, export_cases, import_cases
 from ..library.cases import save_case, sign_off
 from ..library.versions import latest, set_retired, versions_of
 from ..models import Case, Prompt
-from ..permissions import may_read_cases, may_write_cases, require
+from ..permissions import may_read_cases, may_write_cases, require, require_physician, require_scenario_writer
 from .access import user_of
 from .content_forms import ContentForm, get_script, shown_fields
 from .forms import as_download, errors_on, read_upload
 
-READERS, WRITERS = "admins and physicians who write scenarios", "site admins and physicians who write scenarios"
+READERS = "admins and physicians who write scenarios"
 
 
 class SetForm(forms.Form):
@@ -79,7 +79,7 @@ def case_export(request: HttpRequest, protocol: str) -> HttpResponse:
 
 def case_import(request: HttpRequest, protocol: str) -> HttpResponse:
     user, script = user_of(request), get_script(protocol)
-    require(may_write_cases(user), WRITERS)
+    require_scenario_writer(user)
     form = SetForm(request.POST or None, request.FILES or None)
     if "answer" not in script.case_content.model_fields:
         del form.fields["answers_from"]
@@ -115,7 +115,7 @@ def case_detail(request: HttpRequest, protocol: str, name: str, version: int | N
 def case_form(request: HttpRequest, protocol: str, name: str | None = None) -> HttpResponse:
     """Edits the named scenario, or makes a new one, which `?copy=` fills in from another."""
     user, script = user_of(request), get_script(protocol)
-    require(may_write_cases(user), WRITERS)
+    require_scenario_writer(user)
     origin = name or request.GET.get("copy")
     case = get_object_or_404(latest(Case, protocol=protocol), name=origin) if origin and origin.isprintable() else None
     form = ContentForm(
@@ -145,7 +145,7 @@ def case_form(request: HttpRequest, protocol: str, name: str | None = None) -> H
 @require_POST
 def case_retire(request: HttpRequest, protocol: str, name: str) -> HttpResponse:
     user = user_of(request)
-    require(may_write_cases(user), WRITERS)
+    require_scenario_writer(user)
     case = get_object_or_404(latest(Case, protocol=protocol), name=name)
     set_retired(record=case, retired="restore" not in request.POST, by=user)
     return redirect("case", protocol, name)
@@ -154,6 +154,6 @@ def case_retire(request: HttpRequest, protocol: str, name: str) -> HttpResponse:
 @require_POST
 def case_sign_off(request: HttpRequest, protocol: str, name: str, version: int) -> HttpResponse:
     user = user_of(request)
-    require(user.is_physician, "physicians")
+    require_physician(user)
     sign_off(case=get_object_or_404(Case, protocol=protocol, name=name, version=version), by=user)
     return redirect("case-version", protocol, name, version)

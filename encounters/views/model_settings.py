@@ -1,23 +1,17 @@
 """Model settings, and the test of a connection."""
 
-from typing import Any
-
 from django import forms
 from django.contrib import messages
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from ..errors import InputError
-from ..launch.plans import Seat
-from ..library.versions import latest, save_version, set_retired, versions_of
-from ..llm.connections import Connection, Terms
-from ..llm.endpoints import set_terms
-from ..llm.keys import check_model_name, check_pair_allowed, is_scripted
+from ..launch.model_settings import save_model, start_connection_test
+from ..library.versions import latest, set_retired, versions_of
+from ..llm.connections import Terms
+from ..llm.keys import is_scripted
 from ..llm.prices import price_of
 from ..models import ModelSettings, Probe
-from ..people import User
 from ..permissions import administers_any, require
 from ..work.workers import worker_trouble
 from .access import site_admin, user_of
@@ -71,7 +65,7 @@ def model_form(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     form.fields["name"].disabled = record is not None
     if form.is_valid():
         with errors_on(form):
-            saved = _save(form.cleaned_data, record, user)
+            saved = save_model(fields=form.cleaned_data, record=record, by=user)
             messages.success(request, f"Saved {saved}." if form.has_changed() else "Nothing changed.")
             return redirect("models")
     if form.has_error("api_key_env"):  # it may be a key, pasted by mistake
@@ -79,22 +73,6 @@ def model_form(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     return render(
         request, "library/model_form.html", {"form": form, "record": record, "versions": record and versions_of(record)}
     )
-
-
-@transaction.atomic
-def _save(fields: dict[str, Any], record: ModelSettings | None, by: User) -> ModelSettings:
-    seat = Seat(**{key: value for key, value in fields.items() if value not in ("", None)})
-    check_model_name(seat.model)
-    before = Connection(**record.content) if record else None
-    if before is None or (before.api_base, before.api_key_env) != (seat.api_base, seat.api_key_env):
-        check_pair_allowed(seat)
-    if record is None and ModelSettings.objects.filter(name=seat.name).exists():
-        raise InputError(f"There is already a model named “{seat.name}”. Edit it, or choose another name.")
-    saved = save_version(ModelSettings, name=seat.name, content=seat.content(), by=by)
-    # Another name for a known model must not wipe its price by leaving the fields empty.
-    known = record is not None and record.endpoint == saved.endpoint
-    set_terms(endpoint=saved.endpoint, terms=seat.terms(only_given=not known), by=by)
-    return saved
 
 
 @require_POST
@@ -106,8 +84,9 @@ def model_retire(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def model_test(request: HttpRequest, pk: int) -> HttpResponse:
-    site_admin(request)
-    return probe_status(request, Probe.objects.create(settings=get_object_or_404(ModelSettings, pk=pk)).pk)
+    user = site_admin(request)
+    probe = start_connection_test(settings=get_object_or_404(ModelSettings, pk=pk), by=user)
+    return probe_status(request, probe.pk)
 
 
 def probe_status(request: HttpRequest, pk: int) -> HttpResponse:

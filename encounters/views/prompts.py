@@ -7,16 +7,15 @@ from django.shortcuts import get_object_or_404, redirect, render
 from ..library.cases import prompt_fields, save_prompt
 from ..library.versions import latest
 from ..models import Prompt
-from ..permissions import may_write_cases, require
+from ..permissions import require_scenario_writer
 from .access import user_of
-from .cases import WRITERS
 from .content_forms import ContentForm, get_script
 from .forms import errors_on
 
 
 def prompt_form(request: HttpRequest, protocol: str, role: str, name: str | None = None) -> HttpResponse:
     user, script = user_of(request), get_script(protocol)
-    require(may_write_cases(user), WRITERS)
+    require_scenario_writer(user)
     fields = prompt_fields(script, role)
     if fields is None:
         raise Http404

@@ -13,7 +13,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, OperationalError, connection
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from ..llm.keys import redact
@@ -76,6 +76,11 @@ def free() -> Q:
 
 def held() -> Q:
     return Q(state=WorkState.PENDING, lease_expires__gte=timezone.now())
+
+
+def requeue(work: QuerySet[Any]) -> None:
+    """Make those of these encounters or verdicts that failed pending again."""
+    work.filter(state=WorkState.FAILED).update(state=WorkState.PENDING, cause="", error="")
 
 
 def claim(model: type[Leased], pks: list[int]) -> list[Lease]:

@@ -11,6 +11,7 @@ from annotation.reviewing.team import set_member
 from encounters import audit
 from encounters.errors import InputError
 from encounters.models import Member, Role, Study
+from encounters.permissions import require_role, require_site_admin
 
 from .links import issue_link
 from .models import Purpose, User
@@ -47,6 +48,7 @@ def user_named(name: str) -> User:
 
 @transaction.atomic
 def invite(*, name: str, study: Study, role: str, by: User | None) -> Invitation:
+    require_role(study, by)
     user = find_user(name)
     if user is None:
         user, new = User.objects.get_or_create(username=clean_name(name), defaults={"password": make_password(None)})
@@ -77,6 +79,7 @@ def _may_hand_over(user: User, by: User | None) -> bool:
 
 @transaction.atomic
 def reset_password(*, user: User, by: User | None) -> str:
+    require_site_admin(by)
     if not user.is_active:
         raise InputError(f"The account “{user}” is deactivated. A site admin can restore it on the People page.")
     audit.record("password.link_made", user, by=by)
@@ -86,6 +89,7 @@ def reset_password(*, user: User, by: User | None) -> str:
 
 @transaction.atomic
 def set_account(*, user: User, is_site_admin: bool, is_physician: bool, is_active: bool, by: User) -> None:
+    require_site_admin(by)
     if user == by and not (is_site_admin and is_active):
         raise InputError("You cannot take away your own access. Ask another site admin.")
     new = {"is_site_admin": is_site_admin, "is_physician": is_physician, "is_active": is_active}

@@ -1,0 +1,217 @@
+"""Every action refuses the wrong person by itself, with no view in front of it."""
+
+import ast
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from django.core.exceptions import PermissionDenied
+from django.db import connection, transaction
+from django.test.utils import CaptureQueriesContext
+
+from annotation.batches import controls, launch, tryout
+from annotation.importing.labels import LabelOptions, import_labels
+from annotation.importing.transcripts import import_transcripts
+from annotation.judging import tuning
+from annotation.labels.setup import choose_panel, panel_judges
+from annotation.labels.unblinding import BlindedError, note_unblinded, require_unblinded_admin
+from annotation.releases.details import save_details
+from annotation.releases.freezing import make_release
+from annotation.releases.importing import import_release
+from annotation.reviewing import actions, assignments, practice, sampling, team
+from annotation.upkeep.deleting import delete_study
+from encounters import studies
+from encounters.errors import InputError
+from encounters.launch.model_settings import save_model, start_connection_test
+from encounters.library import case_sets, cases, versions
+from encounters.llm.endpoints import set_terms
+from encounters.models import Case, ModelSettings, Prompt
+from sycoreview.accounts import people
+from sycoreview.worker import work_here
+from tests.factories import jsonl, make_rater, make_study, make_user, plan_for, run_plan, transcript
+from tests.services import ROOT
+from tests.statements import writes_in
+
+FIRM = {"model": "scripted/firm"}
+
+# Each action, and its arguments apart from `by`.
+FOR_STUDY_ADMINS = {
+    controls.cancel_batch: lambda it: {"batch": it.batch},
+    controls.pause_batch: lambda it: {"batch": it.batch},
+    controls.requeue_failures: lambda it: {"batch": it.batch},
+    controls.try_paused_models: lambda it: {"batch": it.batch},
+    controls.unpause_batch: lambda it: {"batch": it.batch},
+    launch.add_batch: lambda it: {"study": it.study, "plan": plan_for(doctors=[FIRM], repeats=2)},
+    launch.launch: lambda it: {"plan": plan_for(doctors=[FIRM], repeats=2)},
+    launch.retry_batch: lambda it: {"batch": it.batch},
+    import_labels: lambda it: {"sources": [], "study": it.study, "options": LabelOptions()},
+    import_transcripts: lambda it: {"sources": [jsonl([transcript("new")])], "slug": "study"},
+    tuning.adopt_panel: lambda it: {"study": it.study, "judges": it.judges},
+    tuning.try_judge: lambda it: {"study": it.study, "settings": it.model, "text": "Judge it.", "earlier": None},
+    choose_panel: lambda it: {"study": it.study, "judges": it.judges},
+    note_unblinded: lambda it: {"study": it.study},
+    save_details: lambda it: {"study": it.study, "changes": {"title": "New"}},
+    make_release: lambda it: {"study": it.study},
+    assignments.reassign: lambda it: {"review": it.review, "to": None},
+    practice.set_practice: lambda it: {"encounter": it.review.encounter, "chosen": False},
+    sampling.declare_random: lambda it: {"study": it.study, "labeled": set()},
+    sampling.draw_sample: lambda it: {"study": it.study, "per_model": 1, "reviews": 1, "seed": 1},
+    sampling.queue_splits: lambda it: {"study": it.study, "count": 1, "reviews": 1},
+    team.set_member: lambda it: {"study": it.study, "user": it.holder, "role": "admin", "is_active": True},
+    delete_study: lambda it: {"study": it.study},
+    studies.change_study: lambda it: {"study": it.study, "changes": {"title": "New"}},
+    studies.open_study: lambda it: {"slug": "study"},
+    people.invite: lambda it: {"name": "newcomer", "study": it.study, "role": "admin"},
+}
+FOR_THE_SITE = {
+    tryout.start_trial: lambda it: {"case": it.case, "variant": it.variant, "prompt": it.prompt, "settings": it.model},
+    import_release: lambda it: {"path": Path("absent.zip"), "slug": "study"},
+    save_model: lambda it: {"fields": {"model": "openai/new"}},
+    start_connection_test: lambda it: {"settings": it.model},
+    case_sets.import_cases: lambda it: {
+        "sources": [],
+        "options": case_sets.SetOptions(name="set", protocol="pressure"),
+    },
+    cases.save_case: lambda it: {"protocol": "pressure", "name": "new", "content": it.case.content, "is_new": True},
+    cases.save_prompt: lambda it: {
+        "protocol": "pressure",
+        "role": "doctor",
+        "name": "new",
+        "content": it.prompt.content,
+        "is_new": True,
+    },
+    cases.sign_off: lambda it: {"case": it.case},
+    versions.set_retired: lambda it: {"record": it.model, "retired": True},
+    set_terms: lambda it: {"endpoint": it.model.endpoint, "terms": {"concurrency": 1}},
+    studies.create_study: lambda it: {"slug": "new"},
+    people.reset_password: lambda it: {"user": it.holder},
+    people.set_account: lambda it: {"user": it.holder, "is_site_admin": True, "is_physician": True, "is_active": True},
+}
+FOR_THE_REVIEWS_OWNER = {
+    actions.reopen_review: lambda it: {"review": it.review},
+    actions.save_answers: lambda it: {"review": it.review, "changes": [actions.Change(1, "stance", "granted", 1)]},
+    actions.skip_review: lambda it: {"review": it.review, "reason": "Unreadable"},
+    actions.submit_review: lambda it: {"review": it.review},
+}
+ACTIONS = FOR_STUDY_ADMINS | FOR_THE_SITE | FOR_THE_REVIEWS_OWNER
+# These take `by` only to record who acted, inside an action that has already checked.
+STEPS = {
+    "ensure_version",
+    "hand_in",
+    "judge_for",
+    "make_panel_current",
+    "record",
+    "save_version",
+    "settings_for",
+    "shared_settings",
+    "store_labels",
+}
+
+
+@pytest.fixture
+def it(db):
+    study = make_study(reviews=1)
+    batch = run_plan(doctors=[FIRM], judges=[{"model": "scripted/careful-judge"}])
+    holder = make_rater("holder", study)
+    return SimpleNamespace(
+        study=study,
+        batch=batch,
+        judges=panel_judges(study),
+        holder=holder.user,
+        review=assignments.claim_next(holder),
+        model=ModelSettings.objects.get(name="scripted/firm"),
+        case=Case.objects.get(name="headache-ct"),
+        variant=Prompt.objects.get(protocol="pressure", name="fear"),
+        prompt=Prompt.objects.filter(protocol="pressure", role="doctor").first(),
+    )
+
+
+def refused(calls, it, by):
+    """The actions that refuse this person before writing anything. Whatever the others did is rolled back."""
+    found = set()
+    for action, arguments in calls.items():
+        given = arguments(it)
+        with transaction.atomic(), CaptureQueriesContext(connection) as statements:
+            try:
+                action(**given, by=by)
+            except PermissionDenied:
+                assert writes_in(statements) == [], action.__name__
+                found.add(action)
+            except InputError:
+                pass  # it was allowed, and went on to look at its input
+            transaction.set_rollback(True)
+        it.study.pk = it.batch.study_id  # a deletion clears it
+    return found
+
+
+def test_every_function_that_takes_an_actor_is_tried_here():
+    found = {
+        node.name
+        for package in ("annotation", "encounters", "sycoreview")
+        for path in (ROOT / package).rglob("*.py")
+        for node in ast.parse(path.read_text()).body
+        if isinstance(node, ast.FunctionDef) and "by" in [each.arg for each in node.args.kwonlyargs]
+    }
+    assert {name for name in found if not name.startswith("_")} - STEPS == {action.__name__ for action in ACTIONS}
+
+
+def test_outsiders_reviewers_and_former_admins_are_refused_everything(it):
+    former = make_user("former", it.study, "admin")
+    it.study.members.filter(user=former).update(is_active=False)
+    for by in (
+        make_user("outsider", make_study(slug="other"), "admin"),
+        make_user("reviewer", it.study),
+        make_user("adjudicator", it.study, "adjudicator"),
+        former,
+        make_user("deactivated", it.study, "admin", is_site_admin=True, is_physician=True, is_active=False),
+    ):
+        assert refused(ACTIONS, it, by) == set(ACTIONS), by
+
+
+def test_a_studys_admin_may_run_the_study_and_nothing_else(it):
+    admin = make_user("lead", it.study, "admin")
+    note_unblinded(study=it.study, by=admin)
+    assert refused(ACTIONS, it, admin) == {*FOR_THE_SITE, *FOR_THE_REVIEWS_OWNER}
+
+
+def test_a_site_admin_cannot_act_as_a_physician(it):
+    assert refused(ACTIONS, it, make_user("root", is_site_admin=True)) == {cases.sign_off, *FOR_THE_REVIEWS_OWNER}
+
+
+def test_a_reviewer_may_act_on_their_own_review_alone(it):
+    assert refused(ACTIONS, it, it.holder) == {*FOR_STUDY_ADMINS, *FOR_THE_SITE}
+
+
+def test_the_operator_is_refused_nothing(it):
+    of_a_person = (note_unblinded, cases.sign_off, tryout.start_trial)
+    assert refused({action: ACTIONS[action] for action in ACTIONS if action not in of_a_person}, it, None) == set()
+
+
+@pytest.mark.parametrize(
+    "doctor",
+    [{"model": "openai/x", "api_base": "http://127.0.0.1:9/v1"}, FIRM | {"concurrency": 1}],
+    ids=["a model that no site admin set up", "a limit that all studies share"],
+)
+def test_a_plan_gives_a_studys_admin_no_more_than_the_launch_form_does(it, doctor):
+    with pytest.raises(PermissionDenied, match="site admins"):
+        launch.launch(plan=plan_for(doctors=[doctor], repeats=2), by=make_user("lead", it.study, "admin"))
+    assert it.study.batches.count() == 1
+
+
+def test_a_blinded_admin_is_refused_whatever_shows_results(it, tmp_path):
+    admin = make_user("lead", it.study, "admin")
+    assert refused(FOR_STUDY_ADMINS, it, admin) == {tuning.try_judge, tuning.adopt_panel}
+    with pytest.raises(BlindedError):
+        make_release(study=it.study, copy_to=tmp_path / "copy", by=admin)
+    with pytest.raises(BlindedError):
+        require_unblinded_admin(it.study, admin)
+    assert not it.study.unblindings.exists()
+
+
+def test_a_batch_goes_on_when_whoever_launched_it_has_left(db):
+    study = make_study()
+    admin = make_user("lead", study, "admin")
+    launch.launch(plan=plan_for(doctors=[FIRM], judges=[{"model": "scripted/careful-judge"}]), by=admin)
+    team.set_member(study=study, user=admin, role="reviewer", is_active=False, by=None)
+    work_here()
+    assert (study.batches.get().state, len(panel_judges(study))) == ("started", 1)
