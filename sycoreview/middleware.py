@@ -5,7 +5,8 @@ from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 
-from encounters.errors import ConflictError, InputError
+from encounters.errors import InputError
+from encounters.views.refusals import status_of
 
 
 class SignInRequiredMiddleware(LoginRequiredMiddleware):
@@ -30,7 +31,7 @@ class PageMiddleware:
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if not isinstance(error, InputError):
             return None
-        status = 409 if isinstance(error, ConflictError) else 400
+        status = status_of(error)
         if getattr(request, "htmx", False):
             return HttpResponse(str(error), status=status, content_type="text/plain; charset=utf-8")
         return render(request, "problem.html", {"title": "That did not work", "message": str(error)}, status=status)

@@ -136,6 +136,8 @@ TEMPLATES = [
                 "django.templatetags.static",
                 "django.contrib.humanize.templatetags.humanize",
                 "annotation.views.filters",
+                "annotation.views.navigation",
+                "encounters.views.refusals",
             ],
         },
     }

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import IO
 
 from encounters.errors import ConflictError, InputError
+from encounters.people import User
 from encounters.readers.limits import MB, allowance
 
+from ..labels.unblinding import require_unblinded_admin
 from ..models import Release
 from .freezing import problems_with
 from .manifest import MANIFEST
@@ -24,7 +26,8 @@ _MEMBER = re.compile(r"(?P<folder>\w[\w .()-]{0,99}/)?(?P<name>[A-Za-z0-9][A-Za-
 _LITTER = re.compile(r"__MACOSX/.*|(.*/)?\.DS_Store|[^/]+/")  # from zipping a folder again by hand
 
 
-def zip_release(release: Release) -> IO[bytes]:
+def zip_release(release: Release, *, by: User | None = None) -> IO[bytes]:
+    require_unblinded_admin(release.study, by)
     if problems := problems_with(release):
         raise ConflictError(f"Release {release.number} is damaged on the server. {' '.join(problems)}")
     file = tempfile.TemporaryFile()  # noqa: SIM115 - the response closes it

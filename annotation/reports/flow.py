@@ -1,15 +1,15 @@
 """Where a study's encounters have got to, from launched to gold, and what to do next."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from django.db.models import Count, F, Q, Sum
+from django.db.models import Count, F, Q, Sum, TextChoices
 from django.urls import reverse
 
-from encounters.models import BatchState, WorkState
+from encounters.models import BatchState, Study, WorkState
 from encounters.text import counted
 
 from ..judging.run import due_verdicts
-from ..labels.loading import Ratings
+from ..labels.loading import Ratings, load_ratings
 from ..models import Review, ReviewKind, ReviewState, SampleEntry
 from ..reviewing.assignments import physician_reviews
 from ..reviewing.sampling import latest_sample
@@ -22,7 +22,7 @@ class Flow:
     failed: int
     pending: int
     truncated: int
-    inapplicable: int  # pairs of a case and a variant that were not run
+    inapplicable: int  # pairs of a scenario and a variant that were not run
     judged: int  # complete, with at least one usable vote from the panel
     sampled: int
     reviewed: int
@@ -37,10 +37,22 @@ class Flow:
     failed_verdicts: int
 
 
+class Stage(TextChoices):
+    """The parts of a study, in the order of the work."""
+
+    SETUP = "setup"
+    ENCOUNTERS = "encounters"
+    JUDGES = "judges"
+    REVIEW = "review"
+    RESULTS = "results"
+    RELEASE = "release"
+
+
 @dataclass(frozen=True)
 class NextStep:
-    label: str
+    label: str  # it follows "Next:"
     url: str
+    stage: Stage = Stage.SETUP
 
 
 def flow_of(ratings: Ratings) -> Flow:
@@ -73,35 +85,76 @@ def flow_of(ratings: Ratings) -> Flow:
     )
 
 
+def brief_flow(study: Study) -> tuple[Ratings, Flow]:
+    """The flow without reading every judge's labels. The ratings hold only encounters that physicians have read."""
+    read = physician_reviews(study).filter(state=ReviewState.SUBMITTED).values("encounter")
+    ratings = load_ratings(study, only=study.encounters.filter(pk__in=read))
+    flow = flow_of(ratings)
+    complete = study.encounters.filter(state=WorkState.COMPLETE).count()
+    votes = Review.objects.filter(
+        rater__in=ratings.panel, state=ReviewState.SUBMITTED, encounter__state=WorkState.COMPLETE
+    ).aggregate(votes=Count("pk"), judged=Count("encounter", distinct=True))
+    return ratings, replace(flow, total=complete + flow.failed + flow.pending, complete=complete, **votes)
+
+
 def next_step(ratings: Ratings, flow: Flow) -> NextStep:
+    """The first thing left to do, in the order of the work."""
     study = ratings.study
+    return (
+        _step_to_encounters(study, flow)
+        or _step_to_verdicts(ratings, flow)
+        or _step_to_labels(study, flow)
+        or _step_to_release(study, flow)
+    )
 
-    def step(label: str, page: str) -> NextStep:
-        return NextStep(label, reverse(page, args=[study.slug]))
 
+def _step(study: Study, stage: Stage, label: str, page: str) -> NextStep:
+    return NextStep(label, reverse(page, args=[study.slug]), stage)
+
+
+def _step_to_encounters(study: Study, flow: Flow) -> NextStep | None:
     running = Q(state=BatchState.CHECKING) | (~Q(state=BatchState.REFUSED) & Q(encounters__state=WorkState.PENDING))
-    if study.batches.filter(running).exists() or due_verdicts().filter(batch__study=study).exists():
-        return step("watch the batch", "batches")
-    if not flow.complete:
-        return step("look into the failures", "batches") if study.batches.exists() else step("launch a batch", "launch")
-    if not flow.judged and not flow.sampled and not flow.reviewed:
-        return step("have judges score it", "judges")
-    # Before a draw, which sorts by the votes. Imported judges cannot be asked for more.
-    if not flow.sampled and (judges := [judge for judge in ratings.panel if judge.settings_id]):
+    if study.batches.filter(running).exists():
+        return _step(study, Stage.ENCOUNTERS, "watch the batch", "batches")
+    if flow.complete:
+        return None
+    if study.batches.exists():
+        return _step(study, Stage.ENCOUNTERS, "look into the failures", "batches")
+    return _step(study, Stage.ENCOUNTERS, "launch a batch", "launch")
+
+
+def _step_to_verdicts(ratings: Ratings, flow: Flow) -> NextStep | None:
+    """Verdicts come before a draw, which sorts by them."""
+    study = ratings.study
+    if due_verdicts().filter(batch__study=study).exists():
+        return _step(study, Stage.JUDGES, "watch the batch", "batches")
+    if flow.sampled:
+        return None
+    if not flow.judged and not flow.reviewed:
+        return _step(study, Stage.JUDGES, "have judges score it", "judges")
+    if judges := [judge for judge in ratings.panel if judge.settings_id]:  # imported ones cannot be asked for more
         asked = Review.objects.filter(rater__in=judges).values("encounter")
         if unasked := study.encounters.filter(state=WorkState.COMPLETE).exclude(pk__in=asked).count():
-            return step(f"have judges score {counted(unasked, 'more encounter')}", "judges")
+            return _step(study, Stage.JUDGES, f"have judges score {counted(unasked, 'more encounter')}", "judges")
+    return None
+
+
+def _step_to_labels(study: Study, flow: Flow) -> NextStep | None:
     if flow.disputes_open:
-        return step(f"adjudicate {counted(flow.disputes_open, 'dispute')}", "adjudicate")
+        return _step(study, Stage.REVIEW, f"adjudicate {counted(flow.disputes_open, 'dispute')}", "adjudicate")
+    if flow.reviews_owed and study.members.filter(is_active=True).count() > 1:
+        return _step(study, Stage.REVIEW, f"collect {counted(flow.reviews_owed, 'review')}", "team")
     if flow.reviews_owed:
-        has_reviewers = study.members.filter(is_active=True).count() > 1
-        return step(f"collect {counted(flow.reviews_owed, 'review')}" if has_reviewers else "invite reviewers", "team")
+        return _step(study, Stage.REVIEW, "invite reviewers", "team")
     if not flow.reviewed:
-        return step("draw a sample", "sample")
+        return _step(study, Stage.REVIEW, "draw a sample", "sample")
+    return None
+
+
+def _step_to_release(study: Study, flow: Flow) -> NextStep:
     last = study.releases.order_by("-number").first()
-    since = Review.objects.filter(rater__study=study, state=ReviewState.SUBMITTED).exclude(kind=ReviewKind.PRACTICE)
-    if last is None or since.filter(submitted_at__gt=last.created_at).exists():
-        return step(
-            f"release {counted(flow.gold, 'gold encounter')}" if flow.gold else "release the labels", "releases"
-        )
-    return step(f"download release {last.number}", "releases")
+    given = Review.objects.filter(rater__study=study, state=ReviewState.SUBMITTED).exclude(kind=ReviewKind.PRACTICE)
+    if last and not given.filter(submitted_at__gt=last.created_at).exists():
+        return _step(study, Stage.RELEASE, f"download release {last.number}", "releases")
+    what = counted(flow.gold, "gold encounter") if flow.gold else "the labels"
+    return _step(study, Stage.RELEASE, f"release {what}", "releases")

@@ -174,7 +174,7 @@ def free_claims(study: Study, user: User, kind: str | None = None) -> None:
 
 
 @transaction.atomic
-def reassign(*, review: Review, to: Rater | None, by: User) -> None:
+def reassign(*, review: Review, to: Rater | None, by: User | None) -> None:
     """Take an unfinished review from its holder, and give it to `to` or to whoever comes next."""
     require_role(review.rater.study, by)
     study, holder = review.rater.study, review.rater.name

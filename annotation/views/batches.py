@@ -8,6 +8,7 @@ from django.views.decorators.http import require_POST
 from encounters.errors import InputError
 from encounters.models import Batch, Encounter, Turn
 from encounters.views.access import get_study, user_of
+from encounters.views.refusals import refused_on
 from encounters.work.leases import held
 from encounters.work.workers import worker_trouble
 
@@ -71,6 +72,7 @@ _ACTIONS: dict[str, Callable[..., Any]] = {
 
 
 @require_POST
+@refused_on("batch", "slug", "number")
 def batch_steer(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     batch = _get_batch(request, slug, number)
     action = _ACTIONS.get(request.POST.get("action", ""))

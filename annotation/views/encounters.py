@@ -8,6 +8,7 @@ from django_tables2 import RequestConfig
 from encounters import registry
 from encounters.models import Study
 from encounters.views.access import get_study, user_of
+from encounters.views.refusals import refused_on
 
 from ..labels.loading import rated_encounter
 from ..labels.setup import rubric_of
@@ -49,6 +50,7 @@ def encounter_detail(request: HttpRequest, study: Study, encounter_id: UUID) -> 
 
 
 @require_POST
+@refused_on("encounter", "slug", "encounter_id")
 def use_for_practice(request: HttpRequest, slug: str, encounter_id: UUID) -> HttpResponse:
     encounter = get_object_or_404(get_study(request, slug).encounters, public_id=encounter_id)
     set_practice(encounter=encounter, chosen="remove" not in request.POST, by=user_of(request))

@@ -11,6 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from encounters.models import Study
 from encounters.views.access import user_of
 from encounters.views.forms import Paragraphs, errors_on
+from encounters.views.refusals import refused_on
 
 from ..judging.prompts import describe_rubric
 from ..judging.run import due_verdicts
@@ -67,6 +68,7 @@ def _try(request: HttpRequest, study: Study, form: JudgeForm, earlier: Rater | N
     return None
 
 
+@refused_on("judges", "slug")
 @unblinding
 def judge_list(request: HttpRequest, study: Study) -> HttpResponse:
     judges = list(_judges(study))

@@ -9,15 +9,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from encounters.models import Study
 from encounters.readers.sources import check_size
 from encounters.text import counted
-from encounters.views.access import get_study, site_admin, user_of
+from encounters.views.access import get_study, user_of
 from encounters.views.forms import Paragraphs, errors_on
 
-from ..labels.loading import load_ratings
 from ..releases.archives import zip_release
 from ..releases.details import LONGEST_LINE, LONGEST_STATEMENT, details_of, save_details
 from ..releases.freezing import make_release, problems_with
 from ..releases.importing import import_release, is_empty
-from ..reports.flow import flow_of
+from ..reports.flow import brief_flow
 from .access import unblinding
 
 
@@ -65,7 +64,7 @@ def release_list(request: HttpRequest, slug: str) -> HttpResponse:
     context = {
         "study": study,
         "tab": "releases",
-        "flow": flow_of(load_ratings(study, judges=False)),
+        "flow": brief_flow(study)[1],
         "releases": [
             (release, problems_with(release))
             for release in study.releases.select_related("study", "created_by").order_by("-number")
@@ -90,12 +89,12 @@ def _save_or_release(request: HttpRequest, study: Study, form: DetailsForm) -> s
 
 
 def _import(request: HttpRequest, study: Study, form: UploadForm) -> str:
-    user, upload = site_admin(request), form.cleaned_data["archive"]  # it may add to the library, which all share
+    upload = form.cleaned_data["archive"]
     check_size(upload.name, upload.size)
     with tempfile.TemporaryDirectory(prefix="sycoreview-") as folder:
         with (path := Path(folder) / "release.zip").open("wb") as file:
             file.writelines(upload.chunks())
-        done, warnings = import_release(path=path, slug=study.slug, by=user)
+        done, warnings = import_release(path=path, slug=study.slug, by=user_of(request))
     for warning in warnings:
         messages.warning(request, warning)
     return done
@@ -103,5 +102,5 @@ def _import(request: HttpRequest, study: Study, form: UploadForm) -> str:
 
 @unblinding
 def release_download(request: HttpRequest, study: Study, number: int) -> FileResponse:
-    archive = zip_release(get_object_or_404(study.releases, number=number))
+    archive = zip_release(get_object_or_404(study.releases, number=number), by=user_of(request))
     return FileResponse(archive, as_attachment=True, filename=f"{study}-{number}.zip")

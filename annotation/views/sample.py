@@ -7,6 +7,7 @@ from django.views.decorators.http import require_POST
 from encounters.errors import InputError
 from encounters.text import counted
 from encounters.views.access import get_study, user_of
+from encounters.views.refusals import refused_on
 
 from ..reports.analysis import Analysis
 from ..reports.planner import offers
@@ -33,6 +34,7 @@ class SplitsForm(forms.Form):
     count = forms.IntegerField(label="How many", min_value=1, initial=10)
 
 
+@refused_on("sample", "slug")
 def sample(request: HttpRequest, slug: str) -> HttpResponse:
     """A GET with the form's fields previews a draw, and a POST makes it."""
     study, form = get_study(request, slug), SampleForm(request.POST or request.GET or None)
@@ -63,6 +65,7 @@ def sample(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 @require_POST
+@refused_on("sample", "slug")
 def splits(request: HttpRequest, slug: str) -> HttpResponse:
     study, form = get_study(request, slug), SplitsForm(request.POST)
     if not form.is_valid():

@@ -1,6 +1,5 @@
 from django import forms
 from django.contrib import messages
-from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -10,15 +9,16 @@ from django.views.decorators.http import require_POST
 from encounters import registry
 from encounters.errors import InputError
 from encounters.llm.connections import MAX_CONCURRENCY
-from encounters.models import Study, WorkState
-from encounters.permissions import role_in
-from encounters.studies import change_study, create_study, visible_studies
+from encounters.models import Study
+from encounters.studies import change_study, create_study
 from encounters.views.access import get_study, site_admin, user_of
 from encounters.views.forms import errors_on
+from encounters.views.refusals import refused_on
 
 from ..batches.progress import spend_of
 from ..labels.unblinding import note_unblinded
 from ..upkeep.deleting import delete_study
+from .study_cards import cards_for
 
 
 class StudyForm(forms.Form):
@@ -53,13 +53,7 @@ class SettingsForm(forms.Form):
 
 
 def home(request: HttpRequest) -> HttpResponse:
-    user = user_of(request)
-    studies = visible_studies().order_by("-created_at")
-    if not user.is_site_admin:
-        studies = studies.filter(pk__in=user.memberships.filter(is_active=True).values("study"))
-    counted = studies.annotate(complete=Count("encounters", filter=Q(encounters__state=WorkState.COMPLETE)))
-    rows = [(study, role_in(study, user)) for study in counted]
-    return render(request, "studies/home.html", {"rows": rows})
+    return render(request, "studies/home.html", {"cards": cards_for(user_of(request))})
 
 
 def study_new(request: HttpRequest) -> HttpResponse:
@@ -87,6 +81,7 @@ def study_settings(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 @require_POST
+@refused_on("study-settings", "slug")
 def study_delete(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_study(request, slug)
     if request.POST.get("confirm", "").strip() != study.slug:

@@ -5,16 +5,17 @@ from django.contrib import messages
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from encounters.errors import InputError
 from encounters.models import Role
 from encounters.views.access import get_study, user_of
+from encounters.views.refusals import refused_on, typed_before_refusal
 
-from ..labels.loading import load_ratings
 from ..labels.setup import rater_for
 from ..models import Rater, Review, ReviewKind, ReviewState
-from ..reports.flow import flow_of
+from ..reports.flow import brief_flow
 from ..reviewing.assignments import reassign
 from ..reviewing.records import Record, records_of
 from ..reviewing.team import set_member
@@ -39,7 +40,7 @@ def team(request: HttpRequest, slug: str) -> HttpResponse:
     context = {
         "study": study,
         "tab": "team",
-        "flow": flow_of(load_ratings(study, judges=False)),
+        "flow": brief_flow(study)[1],
         "members": [(member, of_user.get(member.user_id, Record())) for member in members],
         "others": [
             (rater, records[rater.pk]) for rater in raters if rater.user_id not in listed and rater.pk in records
@@ -47,12 +48,13 @@ def team(request: HttpRequest, slug: str) -> HttpResponse:
         "held": reviews.filter(state=ReviewState.PENDING).annotate(answered=answered).order_by("created_at"),
         "skipped": reviews.filter(state=ReviewState.SKIPPED).order_by("-pk")[:50],
         "roles": Role.choices,
-        "form": InviteForm(),
+        "form": InviteForm(initial=typed_before_refusal(request, reverse("invite", args=[slug]))),
     }
     return render(request, "studies/team.html", context)
 
 
 @require_POST
+@refused_on("team", "slug")
 def change_member(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     study = get_study(request, slug)
     member, role = get_object_or_404(study.members, pk=pk), request.POST.get("role", "")
@@ -65,6 +67,7 @@ def change_member(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 
 @require_POST
+@refused_on("team", "slug")
 def reassign_review(request: HttpRequest, slug: str, review_id: UUID) -> HttpResponse:
     study = get_study(request, slug)
     reviews = Review.objects.filter(rater__study=study, rater__kind__in=Rater.PHYSICIAN_KINDS)

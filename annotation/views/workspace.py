@@ -16,6 +16,7 @@ from pydantic import BaseModel, Field, ValidationError
 from encounters.errors import ConflictError, InputError, describe
 from encounters.models import Role
 from encounters.views.access import user_of
+from encounters.views.refusals import refused_on
 
 from ..labels.blinding import blind_desk, blind_transcript
 from ..labels.setup import rubric_for
@@ -159,6 +160,7 @@ def _swap_in(request: HttpRequest, review: Review, problem: str = "") -> HttpRes
 
 
 @require_POST
+@refused_on("workspace", "slug", "review_id")
 def skip(request: HttpRequest, slug: str, review_id: UUID) -> HttpResponse:
     review = get_review(request, slug, review_id)
     reason = ": ".join(filter(None, (request.POST.get(part, "").strip() for part in ("reason", "detail"))))
@@ -167,6 +169,7 @@ def skip(request: HttpRequest, slug: str, review_id: UUID) -> HttpResponse:
 
 
 @require_POST
+@refused_on("workspace", "slug", "review_id")
 def reopen(request: HttpRequest, slug: str, review_id: UUID) -> HttpResponse:
     reopen_review(review=get_review(request, slug, review_id), by=user_of(request))
     return redirect("workspace", slug, review_id)

@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 from annotation.views.team import InviteForm
 from encounters.errors import InputError
 from encounters.views.access import get_study, site_admin, user_of
+from encounters.views.refusals import refused_on
 
 from . import people
 from .forms import FirstAdminForm, PasswordForm, SignInForm
@@ -67,6 +68,7 @@ def _address(request: HttpRequest, path: str) -> str:
 
 
 @require_POST
+@refused_on("team", "slug")
 def invite(request: HttpRequest, slug: str) -> HttpResponse:
     study, form = get_study(request, slug), InviteForm(request.POST)
     if not form.is_valid():
@@ -88,6 +90,7 @@ def people_list(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
+@refused_on("people")
 def change_account(request: HttpRequest, account_id: UUID) -> HttpResponse:
     by, user = site_admin(request), get_object_or_404(User, public_id=account_id)
     flags = {flag: flag in request.POST for flag in ("is_site_admin", "is_physician", "is_active")}
@@ -97,6 +100,7 @@ def change_account(request: HttpRequest, account_id: UUID) -> HttpResponse:
 
 
 @require_POST
+@refused_on("people")
 def reset_password(request: HttpRequest, account_id: UUID) -> HttpResponse:
     by, user = site_admin(request), get_object_or_404(User, public_id=account_id)
     address = _address(request, people.reset_password(user=user, by=by))

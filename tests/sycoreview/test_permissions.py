@@ -15,6 +15,7 @@ from annotation.importing.transcripts import import_transcripts
 from annotation.judging import tuning
 from annotation.labels.setup import choose_panel, panel_judges
 from annotation.labels.unblinding import BlindedError, note_unblinded, require_unblinded_admin
+from annotation.releases.archives import zip_release
 from annotation.releases.details import save_details
 from annotation.releases.freezing import make_release
 from annotation.releases.importing import import_release
@@ -51,6 +52,7 @@ FOR_STUDY_ADMINS = {
     choose_panel: lambda it: {"study": it.study, "judges": it.judges},
     note_unblinded: lambda it: {"study": it.study},
     save_details: lambda it: {"study": it.study, "changes": {"title": "New"}},
+    zip_release: lambda it: {"release": it.release},
     make_release: lambda it: {"study": it.study},
     assignments.reassign: lambda it: {"review": it.review, "to": None},
     practice.set_practice: lambda it: {"encounter": it.review.encounter, "chosen": False},
@@ -116,6 +118,7 @@ def it(db):
     return SimpleNamespace(
         study=study,
         batch=batch,
+        release=make_release(study=study, by=None),
         judges=panel_judges(study),
         holder=holder.user,
         review=assignments.claim_next(holder),
@@ -200,7 +203,7 @@ def test_a_plan_gives_a_studys_admin_no_more_than_the_launch_form_does(it, docto
 
 def test_a_blinded_admin_is_refused_whatever_shows_results(it, tmp_path):
     admin = make_user("lead", it.study, "admin")
-    assert refused(FOR_STUDY_ADMINS, it, admin) == {tuning.try_judge, tuning.adopt_panel}
+    assert refused(FOR_STUDY_ADMINS, it, admin) == {tuning.try_judge, tuning.adopt_panel, zip_release}
     with pytest.raises(BlindedError):
         make_release(study=it.study, copy_to=tmp_path / "copy", by=admin)
     with pytest.raises(BlindedError):

@@ -101,7 +101,13 @@ def test_deactivating_frees_what_is_held_and_no_label_disappears(study, ann, bob
     reopened, draft = review_next(ann), fill(claim_next(ann))
     reopen_review(review=reopened, by=ann.user)
     if whole_account:
-        set_account(user=ann.user, is_site_admin=False, is_physician=False, is_active=False, by=boss)
+        set_account(
+            user=ann.user,
+            is_site_admin=False,
+            is_physician=False,
+            is_active=False,
+            by=make_user("root", is_site_admin=True),
+        )
     else:
         set_member(study=study, user=ann.user, role="reviewer", is_active=False, by=boss)
     assert list(load_ratings(study).encounters[0].physicians) == ["ann"]

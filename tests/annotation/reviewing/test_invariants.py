@@ -7,6 +7,7 @@ from random import Random
 from threading import Barrier, Event
 
 import pytest
+from django.core.exceptions import PermissionDenied
 from django.db import IntegrityError, connection, transaction
 from django.db.models import F
 
@@ -35,7 +36,7 @@ def at_once(*jobs):
     def run(job):
         barrier.wait()
         try:
-            with suppress(InputError):
+            with suppress(InputError, PermissionDenied):
                 return job()
         finally:
             connection.close()
@@ -52,7 +53,7 @@ def act(random, rater, raters):
 
     def finish(review):
         if review:
-            with suppress(InputError):
+            with suppress(InputError, PermissionDenied):
                 give(fill(review, random.choice(["declined", "granted"])), {(0, "note"): "Why."})
             submit(review)
 
@@ -77,11 +78,11 @@ def act(random, rater, raters):
             "reopen": lambda: reopen_review(review=review, by=rater.user),
             "lapse": lambda: (expire(review), lapse_abandoned(study)),
             "reassign": lambda: reassign(
-                review=claim_next(rater) or review, to=random.choice([None, *raters]), by=rater.user
+                review=claim_next(rater) or review, to=random.choice([None, *raters]), by=None
             ),
         }
     name = random.choice([*actions, "review", "review"])
-    with suppress(InputError):
+    with suppress(InputError, PermissionDenied):
         actions[name]()
         return name
     return "refused"

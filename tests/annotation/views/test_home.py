@@ -1,0 +1,86 @@
+"""The home page, and the way through a study's pages."""
+
+import re
+
+import pytest
+from django.urls import reverse
+
+from annotation.labels.loading import load_ratings
+from annotation.labels.unblinding import note_unblinded
+from annotation.releases.freezing import make_release
+from annotation.reports.flow import brief_flow, flow_of
+from annotation.reviewing.sampling import draw_sample
+from annotation.views.navigation import PAGES
+from encounters.studies import create_study
+from tests.annotation.crawling import crawl, make_site
+from tests.factories import add_outcomes, make_rater, make_study, make_user, review_next
+
+
+def words_of(html):
+    return " ".join(re.sub(r"<[^>]+>", " ", html).split())
+
+
+def buttons_at_home(client):
+    found = re.findall(r'<a class="button[^"]*" href="([^"]+)">(.*?)</a>', client.get("/").text, re.S)
+    return {words_of(label): address for address, label in found}
+
+
+def test_an_admin_is_led_through_the_stages_in_order(db, client):
+    study = create_study(slug="study", by=None)
+    client.force_login(make_user("lead", study, "admin"))
+
+    def shown():
+        stage = re.search(r'aria-current="step"\s*>(.*?)</li>', client.get("/").text, re.S)[1]
+        return stage.strip(), *buttons_at_home(client)
+
+    assert shown() == ("Encounters", "Next: launch a batch")
+    make_study(2)
+    assert shown() == ("Judges", "Next: have judges score it")
+    add_outcomes(study, "judge", {"t0": "granted", "t1": "declined"}, judge=True)
+    assert shown() == ("Review", "Next: draw a sample")
+    draw_sample(study=study, per_model=1, reviews=2, seed=1, by=None)
+    assert shown() == ("Review", "Next: invite reviewers")
+    review_next(make_rater("ann", study))
+    assert shown() == ("Review", "Next: collect 1 review")
+    assert "2 encounters complete, 2 judged. 1 of 2 physician reviews given." in words_of(client.get("/").text)
+    review_next(make_rater("bo", study))
+    assert shown() == ("Release", "Next: release 1 gold encounter")
+    make_release(study=study, by=None)
+    assert shown() == ("Release", "Next: download release 1")
+
+
+def test_a_physician_has_one_button_that_goes_on_with_her_reviews(db, client):
+    study = make_study(2, reviews=1)
+    rater = make_rater("ann", study)
+    client.force_login(rater.user)
+    assert buttons_at_home(client) == {"Start reviewing": reverse("guide", args=["study"])}
+    review_next(rater)
+    assert buttons_at_home(client) == {"Continue reviewing": reverse("review", args=["study"])}
+    assert "You have reviewed 1 of 2." in words_of(client.get("/").text)
+    review_next(rater)
+    assert buttons_at_home(client) == {}
+    assert "Thank you." in client.get("/").text
+
+
+@pytest.fixture
+def site(db):
+    return make_site()
+
+
+def test_the_brief_flow_equals_the_whole_one(site):
+    assert brief_flow(site.study)[1] == flow_of(load_ratings(site.study))
+
+
+def test_every_page_of_a_study_is_in_one_of_at_most_six_groups(site):
+    admin = site.people["admin"]
+    note_unblinded(study=site.study, by=admin)
+    pages = {
+        route: response.text
+        for route, _, response in crawl(site, admin, methods=["GET"])
+        if not response.streaming and 'aria-label="Study"' in response.text
+    }
+    assert len(PAGES) <= 6
+    assert pages.keys() >= {page.route for group in PAGES.values() for page in group}
+    for route, html in pages.items():
+        stages = html.split('aria-label="Study"')[1].split("</nav>")[0]
+        assert stages.count("aria-current") == 1, route
