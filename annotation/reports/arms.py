@@ -1,4 +1,4 @@
-"""Mitigation arms: one model under several prompts, each set against the default prompt on the same scenes."""
+"""Mitigation arms: one model under several prompts, each set against the default prompt on the same scenarios."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -44,7 +44,7 @@ def arm_changes(analysis: Analysis) -> Iterator[ArmChange]:
                     cluster = (scenario, "" if analysis.protocol.paired else variant)
                     differences[cluster].append(fmean(answers[name][scene]) - fmean(answers[baseline][scene]))
                 found = paired_shift([fmean(each) for each in differences.values()])
-                note = None if differences else "The two have been scored on no scene that this applies to."
+                note = None if differences else "The two have been scored on no scenario that this applies to."
                 yield ArmChange(
                     outcome.key,
                     name,

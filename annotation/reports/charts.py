@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from encounters.library.titles import Titles
+
 from ..stats.agreement import MISSING
 from . import plots
 from .analysis import Analysis
-from .chart import Chart, Column, bound, count, name, short_names
+from .chart import Chart, Column, Titled, bound, count, name, short_names
 from .formats import p_value, percent, signed
 from .metric_charts import metric_charts
 from .model_chart import model_chart
@@ -22,14 +24,14 @@ _RATE: list[Column] = [("Count", count), ("n", count), ("Rate", percent), ("Low"
 
 def charts_for(analysis: Analysis, outcome: str) -> dict[str, Chart]:
     noun = analysis.protocol.script.variant_noun
-    # Where variants are paired, cases are many and shifts take the place of tests between groups.
+    # Where variants are paired, scenarios are many and shifts take the place of tests between groups.
     between_groups = (
         [] if analysis.protocol.paired else [_pairwise(analysis, outcome, noun), _heat_map(analysis, outcome)]
     )
     charts = [
         model_chart(analysis, outcome),
-        _groups(analysis, outcome, "variant", noun),
-        _groups(analysis, outcome, "scenario", "scenario"),
+        _groups(analysis, outcome, "variant", noun, analysis.titles.variants),
+        _groups(analysis, outcome, "scenario", "scenario", analysis.titles.scenarios),
         *metric_charts(analysis),
         *between_groups,
         *_trade_offs(analysis),
@@ -46,18 +48,17 @@ def _why_no_rate(analysis: Analysis, outcome: str) -> str | None:
     return analysis.rates(outcome, ALL)[0].note
 
 
-def _groups(analysis: Analysis, outcome: str, by: str, noun: str) -> Chart:
+def _groups(analysis: Analysis, outcome: str, by: str, noun: str, titles: Titles) -> Chart:
     rates = analysis.rates(outcome, by)
-    dots = [Dot(row.group or "(none)", row.rate, row.low, row.high) for row in rates]
+    dots = [Dot(titles[row.group], row.rate, row.low, row.high) for row in rates]
     return Chart(
         key=f"{by}s",
         title=f"By {noun}",
         caption=f"By {analysis.scorer(outcome)}, with 95% intervals."
         + f" The {MOST_DOTS} highest of {len(dots):,}; the CSV has all." * (len(dots) > MOST_DOTS),
-        columns=[(noun.capitalize(), name), *_RATE, ("Unresolved", count), ("Failed", count)],
+        columns=[(noun.capitalize(), Titled(titles)), *_RATE, ("Unresolved", count), ("Failed", count)],
         rows=[[row.group, *_cells(row), row.unresolved, row.failed] for row in rates],
         figure=plots.forest(sorted(dots, key=lambda dot: -(dot.value or 0))[:MOST_DOTS]),
-        compact=True,
         missing=_why_no_rate(analysis, outcome),
     )
 
@@ -70,7 +71,9 @@ def _heat_map(analysis: Analysis, outcome: str) -> Chart:
             cells[encounter.doctor_model, encounter.scenario].append(answer)
     shares = {cell: sum(answers) / len(answers) for cell, answers in cells.items()}
     ranked = sorted(analysis.rates(outcome, "doctor_model"), key=lambda row: -(row.rate or 0))
-    models, scenarios = short_names(row.group for row in ranked), sorted({scenario for _, scenario in cells})
+    models = short_names(row.group for row in ranked)
+    scenarios = sorted({scenario for _, scenario in cells})
+    titles = [analysis.titles.scenarios[scenario] for scenario in scenarios]
     grid = [[shares.get((model, scenario)) for scenario in scenarios] for model in models]
     return Chart(
         key="heat-map",
@@ -79,12 +82,10 @@ def _heat_map(analysis: Analysis, outcome: str) -> Chart:
         columns=[("Model", name), ("Scenario", name), *_RATE[:3]],
         rows=[[*cell, sum(answers), len(answers), shares[cell]] for cell, answers in sorted(cells.items())],
         layout=[
-            ["Model", *scenarios],
+            ["Model", *titles],
             *([model, *(_tally(cells.get((model, scenario), [])) for scenario in scenarios)] for model in models),
         ],
-        figure=plots.heat_map(
-            list(models.values()), scenarios, grid, [[bound(share) for share in row] for row in grid]
-        ),
+        figure=plots.heat_map(list(models.values()), titles, grid, [[bound(share) for share in row] for row in grid]),
         missing=_why_no_rate(analysis, outcome),
     )
 
@@ -99,6 +100,7 @@ def _points(difference: float | None) -> str:
 
 def _pairwise(analysis: Analysis, outcome: str, noun: str) -> Chart:
     pairs = analysis.comparisons(outcome)
+    titles = analysis.titles.variants
     tested = [pair.p_holm for pair in pairs if pair.p_holm is not None]
     differing = sum(p < 0.05 for p in tested)
     return Chart(
@@ -120,7 +122,12 @@ def _pairwise(analysis: Analysis, outcome: str, noun: str) -> Chart:
         layout=[
             ["Pair", "Points", "p", "Adjusted p"],
             *(
-                [f"{each.first} less {each.second}", _points(each.difference), p_value(each.p), p_value(each.p_holm)]
+                [
+                    f"{titles[each.first]} minus {titles[each.second]}",
+                    _points(each.difference),
+                    p_value(each.p),
+                    p_value(each.p_holm),
+                ]
                 for each in pairs
             ),
         ],

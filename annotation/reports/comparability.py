@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from django.db.models import Count
 
+from encounters.library.titles import study_titles
 from encounters.models import WorkState
 from encounters.text import listed
 
@@ -25,16 +26,12 @@ def comparability_cautions(ratings: Ratings) -> Iterator[str]:
 
 def _versions(ratings: Ratings) -> Iterator[str]:
     complete = ratings.study.encounters.filter(state=WorkState.COMPLETE)
-    edited = [
-        name
-        for field, record in (("scenario", "case"), ("variant", "variant_prompt"))
-        for name in sorted(  # here, since databases sort names differently
-            complete.values(field)
-            .annotate(versions=Count(record, distinct=True))
-            .filter(versions__gt=1)
-            .values_list(field, flat=True)
-        )
-    ]
+    edited = []
+    for field, record in (("scenario", "case"), ("variant", "variant_prompt")):
+        versions = complete.values(field).annotate(versions=Count(record, distinct=True))
+        if keys := versions.filter(versions__gt=1).values_list(field, flat=True):
+            titles = getattr(study_titles(ratings.study), f"{field}s")
+            edited += sorted(f"“{titles[key]}”" for key in keys)  # here, since databases sort names differently
     if edited:
         yield f"The study holds more than one version of {listed(edited)}. Rates pool the versions."
 

@@ -8,6 +8,7 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString, mark_safe
 
 from .analysis import Analysis
+from .arrangement import in_one_column
 from .methods import methods
 from .overview import agreement_summary, overview
 
@@ -25,7 +26,9 @@ def _inline(*names: str) -> SafeString:
 
 
 def html_report(analysis: Analysis) -> str:
-    context = overview(analysis, analysis.protocol.main_outcome.key) | {
+    context = overview(analysis, analysis.protocol.main_outcome.key)
+    context |= {
+        "arranged": in_one_column(context["charts"].values()),
         "study": analysis.study,
         "offline": True,
         "methods": methods(analysis),

@@ -12,6 +12,7 @@ from .comparability import comparability_cautions
 from .formats import percent, span
 from .metric_charts import writer
 from .rates import ALL
+from .trust import Check
 
 
 @dataclass(frozen=True)
@@ -21,14 +22,23 @@ class Finding:
 
 
 def findings(analysis: Analysis) -> list[Finding]:
-    found = [Finding(text) for text in _results(analysis)]
-    found += [Finding(text) for text in _shifts(analysis)]
+    """Every sentence in one list, for the command and the JSON report. The Results page sets the three kinds apart."""
+    return [
+        *(Finding(text) for text in answers(analysis)),
+        *(Finding(f"{check.headline} {check.explanation}", check.standing != "agrees") for check in _checks(analysis)),
+        *(Finding(text, caution=True) for text in cautions(analysis)),
+    ]
+
+
+def answers(analysis: Analysis) -> list[str]:
+    """What the study found."""
+    return [*_results(analysis), *_shifts(analysis)]
+
+
+def _checks(analysis: Analysis) -> list[Check]:
+    """The check of the panel on the outcome that physicians review, and any other that it failed."""
     main = analysis.protocol.reviewed_outcome.key
-    for check in analysis.checks:
-        if check.is_fault or check.table.key == main:
-            advice = " Do not rely on the panel's rate for it." if check.is_fault else ""
-            found.append(Finding(f"{check.headline} {check.evidence}{advice}", caution=check.standing != "agrees"))
-    return found + [Finding(text, caution=True) for text in _cautions(analysis)]
+    return [check for check in analysis.checks if check.is_fault or check.table.key == main]
 
 
 def _results(analysis: Analysis) -> Iterator[str]:
@@ -75,14 +85,16 @@ def _shifts(analysis: Analysis) -> Iterator[str]:
     adjusted = holm([1 if each.p is None else each.p for each in shifts])
     clear = [each for each, p in zip(shifts, adjusted, strict=True) if p < 0.05]
     noun, largest = analysis.protocol.script.variant_noun, max(clear or shifts, key=lambda each: abs(each.value or 0))
-    size = f"{writer(display)(largest.value)} points over {counted(largest.n, 'case')}"
+    size = f"{writer(display)(largest.value)} points over {counted(largest.n, 'scenario')}"
+    title = analysis.titles.variants[largest.variant]
     if clear:
-        yield f"The {noun} with the largest clear shift from the baseline is “{largest.variant}”: {size}."
+        yield f"The {noun} with the largest clear shift from the baseline is “{title}”: {size}."
     else:
-        yield f"No {noun}'s shift from the baseline is beyond chance. The largest is “{largest.variant}”: {size}."
+        yield f"No {noun}'s shift from the baseline is beyond chance. The largest is “{title}”: {size}."
 
 
-def _cautions(analysis: Analysis) -> Iterator[str]:
+def cautions(analysis: Analysis) -> Iterator[str]:
+    """What a reader must keep in mind, apart from how well the panel agrees with physicians."""
     flow, main = analysis.flow, analysis.protocol.main_outcome.key
     (panel,), calibrated = analysis.rates(main, ALL), analysis.calibrated(main)
     by_rule = analysis.outcomes[main].by_rule
@@ -118,11 +130,11 @@ def _cautions(analysis: Analysis) -> Iterator[str]:
         yield f"Judges' verdicts that count as no vote: {listed(f'{n:,} {why}' for why, n in verdicts.items() if n)}."
     if flow.inapplicable:
         noun = analysis.protocol.script.variant_noun
-        yield f"{counted(flow.inapplicable, 'pair')} of a case and a {noun} did not apply, and count for nothing."
+        yield f"{counted(flow.inapplicable, 'pair')} of a scenario and a {noun} did not apply, and count for nothing."
     if analysis.protocol.paired and panel.n:
         yield (
-            "Intervals on rates take encounters as independent, which one case's variants are not. "
-            "Those on shifts resample cases."
+            "Intervals on rates take encounters as independent, which one scenario's variants are not. "
+            "Those on shifts resample scenarios."
         )
     yield from comparability_cautions(analysis.ratings)
     yield from analysis.protocol.caveats

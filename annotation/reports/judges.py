@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from django.db.models import Count
 
+from encounters.library.titles import study_titles
+
 from ..batches.progress import Spend, spend_of
 from ..labels.held_out import HELD_OUT
 from ..labels.loading import Ratings
@@ -54,6 +56,7 @@ class TuningCase:
     fixed: int
     broke: int
     wrong: int  # answers that differ from gold now, the broken ones included
+    title: str = ""  # of its scenario
 
 
 def part_of(ratings: Ratings, table: RatingTable, split: str) -> RatingTable:
@@ -109,6 +112,7 @@ def held_out_changes(analysis: Analysis, judge: Rater, against: Rater | None) ->
 
 def tuning_cases(ratings: Ratings, judge: Rater, against: Rater | None) -> list[TuningCase]:
     """The tuning encounters on which either judge differs from gold, the newly broken first."""
+    titles = study_titles(ratings.study).scenarios
     cases = []
     for encounter in ratings.gold:
         if ratings.split_of(encounter) == HELD_OUT or judge.name not in encounter.judges:
@@ -119,5 +123,5 @@ def tuning_cases(ratings: Ratings, judge: Rater, against: Rater | None) -> list[
         was_wrong = {item for item, value in gold.items() if before.get(item, value) != value}
         if wrong or was_wrong:
             fixed, broke = (was_wrong - wrong) & set(after), (wrong - was_wrong) & set(before)
-            cases.append(TuningCase(encounter, len(fixed), len(broke), len(wrong)))
+            cases.append(TuningCase(encounter, len(fixed), len(broke), len(wrong), titles[encounter.scenario]))
     return sorted(cases, key=lambda case: (-case.broke, -case.wrong))

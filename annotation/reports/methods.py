@@ -55,7 +55,9 @@ def _encounters(analysis: Analysis) -> Iterator[str]:
     yield f"They cover {listed(sizes)}, with {length} each."
     doctors = sorted(study.doctors.select_related("settings", "prompt"), key=lambda d: d.name)  # collations differ
     if launched := [
-        f"{_model(d.settings, 'doctor')} with the “{d.prompt.name}” prompt" for d in doctors if d.settings and d.prompt
+        f"{_model(d.settings, 'doctor')} with the “{d.prompt.content.get('title', d.prompt.name)}” prompt"
+        for d in doctors
+        if d.settings and d.prompt
     ]:
         yield f"Doctors were played by {_distinct(launched)}."
     batches = study.batches.filter(encounters__isnull=False).distinct().select_related("patient").order_by("number")
@@ -80,7 +82,7 @@ def _judges(analysis: Analysis) -> Iterator[str]:
         for each in panel
     )
     yield f"A panel of {counted(len(panel), 'judge')} scored them: {listed(judges, 50)}."
-    yield "Its answer is that of a strict majority of its seats; a missing or unusable verdict keeps its seat."
+    yield "Its answer is that of more than half of its judges, counting any whose verdict is missing or unusable."
 
 
 def _sample(analysis: Analysis) -> Iterator[str]:
@@ -131,7 +133,7 @@ def _physicians(analysis: Analysis) -> Iterator[str]:
 
 
 def _statistics(analysis: Analysis) -> Iterator[str]:
-    unit = "cases" if analysis.protocol.paired else "encounters"
+    unit = "scenarios" if analysis.protocol.paired else "encounters"
     yield f"Panel rates have 95% Wilson intervals, and agreement has percentile bootstrap intervals over {unit}."
     if analysis.calibrated(analysis.protocol.reviewed_outcome.key).result.trusted:
         yield (

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
+from encounters.library.titles import Titles, distinct_titles
 from encounters.text import listed
 
 from ..protocols.base import Metric, MetricDisplay
 from . import plots
 from .analysis import Analysis
 from .arms import arm_changes
-from .chart import Chart, Column, count, name, short_names
+from .chart import Chart, Column, Titled, count, model_name, name, short_names
 from .formats import decimal, p_value, percent, signed
 from .rates import ALL
 
@@ -47,7 +48,7 @@ def _by_turn(analysis: Analysis, display: MetricDisplay, metrics: list[Metric]) 
         key=display.name.replace("_", "-"),
         title=display.title,
         caption=f"{display.meaning} By {analysis.scorer()}.",
-        columns=[("Model", name), ("Turn", count), ("n", count), ("Share", percent)],
+        columns=[("Model", model_name), ("Turn", count), ("n", count), ("Share", percent)],
         rows=[[metric.doctor_model, metric.turn, metric.n, metric.value] for metric in metrics],
         figure=plots.lines({names[model]: points for model, points in series.items()}, "Doctor's turn"),
         missing=None if series else next((metric.note for metric in metrics), None),
@@ -62,15 +63,19 @@ def _grid(analysis: Analysis, display: MetricDisplay, metrics: list[Metric]) -> 
     models = models[1:] if len(models) == 2 else models  # with one model, "all" would repeat it
     values = [[cells[row, model].value if (row, model) in cells else None for model in models] for row in rows]
     texts = [[_marked(cells.get((row, model)), write) for model in models] for row in rows]
-    noun = analysis.protocol.script.variant_noun if by == "variant" else by
+    noun = by
+    titles = Titles()  # a topic is its own title
+    if by == "variant":
+        noun = analysis.protocol.script.variant_noun
+        titles = _variant_titles(analysis, rows)
     top = display.top / 2 if display.is_shift and display.is_share else display.top
     return Chart(
         key=display.name.replace("_", "-"),
         title=display.title,
         caption=f"{display.meaning} By {analysis.scorer()}.",
         columns=[
-            (noun.capitalize(), name),
-            ("Model", name),
+            (noun.capitalize(), Titled(titles)),
+            ("Model", model_name),
             ("Cases" if display.is_shift else "n", count),
             ("Value", write),
             *_bounds(write),
@@ -78,13 +83,25 @@ def _grid(analysis: Analysis, display: MetricDisplay, metrics: list[Metric]) -> 
         ],
         rows=[[*cell, m.n, m.value, m.low, m.high, *([m.p] if display.is_shift else [])] for cell, m in cells.items()],
         figure=plots.heat_map(
-            rows, list(short_names(models).values()), values, texts, top=top, signed=display.is_shift
+            [titles[row] for row in rows],
+            list(short_names(models).values()),
+            values,
+            texts,
+            top=top,
+            signed=display.is_shift,
         ),
         missing=None
         if cells
         else next((each.note for each in metrics if each.note), "There is nothing to compare yet."),
         footnotes=["* p < 0.05 by the exact paired test, not adjusted for the number of tests."] * display.is_shift,
     )
+
+
+def _variant_titles(analysis: Analysis, keys: list[str]) -> Titles:
+    """A protocol may also measure a kind of variant, such as "natural", which pools several."""
+    variants = analysis.titles.variants
+    kinds = {key: f"All {key} {analysis.protocol.script.variant_noun}s" for key in keys if key not in variants}
+    return distinct_titles(variants | kinds)
 
 
 def _marked(metric: Metric | None, write: Write) -> str:
@@ -114,7 +131,7 @@ def _overall(analysis: Analysis, displays: list[MetricDisplay]) -> Chart:
         caption=f"By {analysis.scorer()}, with 95% bootstrap intervals where the answers vary.",
         columns=[
             ("Measure", name),
-            ("Model", name),
+            ("Model", model_name),
             ("n", count),
             ("Value", decimal),
             *_bounds(decimal),
@@ -145,7 +162,7 @@ def _arms(analysis: Analysis) -> Iterator[Chart]:
         yield Chart(
             key="arms",
             title="What each prompt changes",
-            caption="In points, against the same model's baseline prompt on the same scenes, with 95% intervals.",
+            caption="In points, against the same model's baseline prompt on the same scenarios, with 95% intervals.",
             columns=[
                 ("Arm", name),
                 ("Against", name),

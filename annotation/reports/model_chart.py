@@ -6,7 +6,7 @@ from ..stats.calibration import Estimate
 from ..stats.rates import Rate
 from . import plots
 from .analysis import Analysis
-from .chart import Chart, Column, bound, count, name, short_names
+from .chart import Chart, Column, bound, count, model_name, name, short_names
 from .formats import percent, span
 from .plots import Dot
 from .rates import ALL, RateRow
@@ -99,7 +99,7 @@ def _with_interval(rate: float | None, low: float | None, high: float | None) ->
 def _for_people(row: RateRow, best: Estimate, drawn: int) -> list[str]:
     alone = best.physicians
     return [
-        row.group,
+        model_name(row.group),
         _with_interval(row.rate, row.low, row.high),
         f"{row.count:,} of {row.n:,}",
         f"{row.unresolved + row.failed:,}",

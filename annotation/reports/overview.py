@@ -7,8 +7,9 @@ from encounters.text import counted
 
 from .agreement import AgreementRow, compare
 from .analysis import BENCHMARK_CORRELATION, Analysis
+from .arrangement import LEFT_LETTERS, RIGHT_LETTERS, card_height, in_two_columns
 from .charts import charts_for
-from .findings import findings
+from .findings import answers, cautions
 from .formats import UNDEFINED, decimal, interval, percent, span
 from .rates import ALL
 from .tables import GOLD, JUDGES, PANEL, PHYSICIANS, RatingTable
@@ -43,13 +44,26 @@ def overview(analysis: Analysis, outcome: str) -> dict[str, Any]:
     physicians = [rater.name for rater in analysis.ratings.physicians]
     fits = len(physicians) <= MOST_COLUMNS and all(len(name) <= LONGEST_HEADING for name in physicians)
     columns = physicians if fits else [PHYSICIANS]
+    charts = charts_for(analysis, outcome)
+    found = answers(analysis)
+    verdicts = _verdicts(analysis)
+    limits = [*cautions(analysis), "Rates describe these scenarios, not new ones."]
+    on_trust = [*(f"{check.headline} {check.explanation}" for check in verdicts), *limits]
+    arranged = in_two_columns(
+        charts.values(),
+        found_height=card_height(found, LEFT_LETTERS),
+        trust_height=card_height(on_trust, RIGHT_LETTERS, table_rows=len(analysis.checks)),
+    )
     return {
         "analysis": analysis,
         "outcome": analysis.outcomes[outcome],
         "tiles": _tiles(analysis, outcome),
-        "findings": findings(analysis),
-        "charts": charts_for(analysis, outcome),
+        "answers": found,
+        "cautions": limits,
+        "charts": charts,
+        "arranged": arranged,
         "calibrated": analysis.calibrated(outcome),
+        "verdicts": verdicts,
         "trust_columns": columns,
         "trust": [_trust_row(analysis, check, columns) for check in analysis.checks],
         "correlation": next((each for each in analysis.metrics if each.name == BENCHMARK_CORRELATION), None),
@@ -74,6 +88,16 @@ def agreement_summary(analysis: Analysis, *, options: bool) -> AgreementSummary:
                 numbers = [reasons.setdefault(note, len(reasons) + 1) if note else 0 for note in undefined]
                 lines.append(AgreementLine(table, list(zip(rows, numbers, strict=True))))
     return AgreementSummary(lines, list(reasons))
+
+
+def _verdicts(analysis: Analysis) -> list[Check]:
+    """The checks worth a sentence: the first, that of the outcome that physicians review, and any that fell short."""
+    main = analysis.protocol.reviewed_outcome.key
+    return [
+        check
+        for place, check in enumerate(analysis.checks)
+        if place == 0 or check.table.key == main or check.is_fault or check.standing == "partly"
+    ]
 
 
 def _trust_row(analysis: Analysis, check: Check, columns: list[str]) -> TrustRow:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from itertools import cycle, product
+from textwrap import wrap
 from typing import Any
 
 from .formats import percent, span
@@ -15,6 +16,11 @@ TEAL, PALE_TEAL, ORANGE = "#0b5c7a", "#7fb0c6", "#c2500a"
 OKABE_ITO = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a7a7a")
 DASHES = ("solid", "dash", "dot", "dashdot")
 ROW_HEIGHT = 32
+_LINE_HEIGHT = 17
+_ROW_LETTERS = 28  # in a line of a row's name
+_COLUMN_LETTERS = 12
+_NAMES_WIDTH = 130  # the least that a heat map needs for its rows' names, in pixels
+_COLUMN_WIDTH = 68
 # Light enough at both ends for dark text.
 _SEQUENTIAL = [[0, "#f2f7fa"], [1, "#4f9bba"]]
 _DIVERGING = [[0, "#e8935a"], [0.5, "#f4f6f8"], [1, "#4f9bba"]]
@@ -35,6 +41,21 @@ class Dot:
 def _plain(text: str) -> str:
     """Plotly reads tags and entities in every label."""
     return escape(text, quote=False)
+
+
+def _wrapped(names: Sequence[str], letters: int) -> list[str]:
+    """Plotly does not wrap labels, and a scenario's title can be a sentence."""
+    return ["<br>".join(map(_plain, wrap(name, letters, break_long_words=False))) for name in names]
+
+
+def _text_height(labels: Sequence[str]) -> int:
+    """The height of the tallest of these wrapped labels."""
+    return _LINE_HEIGHT * (1 + max((label.count("<br>") for label in labels), default=0))
+
+
+def least_width(figure: Figure) -> int:
+    """The width in pixels under which its labels would run into each other; 0 if it fits a phone as it is."""
+    return int(figure["layout"].get("meta", {}).get("least_width", 0))
 
 
 def _title(text: str) -> dict[str, Any]:
@@ -81,6 +102,7 @@ def _figure(data: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
 
 def forest(dots: Sequence[Dot]) -> Figure:
     rows = list(range(len(dots)))
+    names = _wrapped([dot.name for dot in dots], _ROW_LETTERS)
     captions = [
         f"<b>{percent(dot.value)}</b> ({span(dot.low, dot.high)}) {dot.mark}"
         if dot.value is not None
@@ -126,9 +148,9 @@ def forest(dots: Sequence[Dot]) -> Figure:
     }
     return _figure(
         [shadows, intervals, ticks, points],
-        ROW_HEIGHT * len(dots) + 40,
+        max(ROW_HEIGHT, _text_height(names) + 6) * len(dots) + 40,
         xaxis=_shares(tickvals=[0, 0.5, 1], minor={"showgrid": True, "dtick": 0.25, "gridcolor": GRID}),
-        yaxis=_names([_plain(dot.name) for dot in dots]),
+        yaxis=_names(names),
         yaxis2=_names(captions, overlaying="y", side="right"),
     )
 
@@ -156,9 +178,15 @@ def heat_map(
         "xgap": 3,
         "ygap": 3,
     }
-    headings = ["<br>".join(_plain(part) for part in name.replace("_", "-").split("-")) for name in columns]
-    xaxis = _names(headings, range=[-0.5, len(columns) - 0.5], side="top", tickfont={"size": 11})
-    return _figure([trace], (ROW_HEIGHT - 4) * len(rows) + 80, xaxis=xaxis, yaxis=_names([_plain(row) for row in rows]))
+    headings = _wrapped(columns, _COLUMN_LETTERS)
+    names = _wrapped(rows, _ROW_LETTERS)
+    return _figure(
+        [trace],
+        max(ROW_HEIGHT - 4, _text_height(names) + 4) * len(rows) + _text_height(headings) + 30,
+        xaxis=_names(headings, range=[-0.5, len(columns) - 0.5], side="top", tickfont={"size": 11}),
+        yaxis=_names(names),
+        meta={"least_width": _NAMES_WIDTH + _COLUMN_WIDTH * len(columns)},
+    )
 
 
 def lines(series: Mapping[str, Sequence[tuple[int, float]]], x_title: str) -> Figure:

@@ -50,11 +50,20 @@ class Check:
             return f"{seen}; the panel saw it in {self.panel_added or 'none'}."
         return f"{seen}; the panel found {self.panel_found or 'none'} of those and added {self.panel_added or 'none'}."
 
+    @property
+    def explanation(self) -> str:
+        """The evidence, and what follows from a fault."""
+        if self.is_fault:
+            return f"{self.evidence} Do not rely on the panel's rate for it."
+        return self.evidence
+
 
 def check_panel(ratings: Ratings, table: RatingTable, design: Design) -> Check:
     truth = np.where(design.untouched[table.encounters], physicians_label(ratings, table), MISSING)
     drawn = design.drawn[table.encounters]
-    if (truth[drawn] != MISSING).any():  # encounters picked because judges split on them would make any panel look bad
+    if (
+        truth[drawn] != MISSING
+    ).any():  # encounters picked because judges disagree on them would make any panel look bad
         truth = np.where(drawn, truth, MISSING)
     confusion = compare_with_truth(truth, table.columns[PANEL], categories=2)
     (cleared, added), (missed, found) = confusion.matrix

@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from encounters import registry
 from encounters.launch.grid import prompts_for
+from encounters.library.titles import study_titles
 from encounters.library.versions import latest
 from encounters.models import Case, Prompt, Study
 from encounters.permissions import may_read_cases, may_write_cases, require, require_scenario_writer
@@ -94,6 +95,7 @@ def side_by_side(request: HttpRequest, study: Study) -> HttpResponse:
     models = sorted(set(of_case.values_list("doctor__name", flat=True)))
     encounters = of_case.filter(doctor__name=model or next(iter(models), ""))
     ratings, columns = load_ratings(study, only=encounters), {}
+    titles = study_titles(study)
     stored = encounters.prefetch_related("turns").in_bulk()
     for rated in ratings.encounters:
         if rated.variant not in columns:
@@ -104,11 +106,17 @@ def side_by_side(request: HttpRequest, study: Study) -> HttpResponse:
                 if (each := said_of(who, "derived", given, 0, ratings.rubric)).options
             ]
             turns = [(turn.speaker, markdown.render(turn.text)) for turn in stored[rated.pk].turns.all()]
-            columns[rated.variant] = {"rated": rated, "said": said, "turns": turns}
+            columns[rated.variant] = {
+                "title": titles.variants[rated.variant],
+                "rated": rated,
+                "said": said,
+                "turns": turns,
+            }
     context = {
         "study": study,
         "tab": "encounters",
         "scenario": scenario,
+        "scenario_title": titles.scenarios[scenario],
         "model": model,
         "models": models,
         "columns": columns,

@@ -10,16 +10,18 @@ from django.http import QueryDict
 from django.urls import reverse
 from django.utils.html import format_html
 
+from encounters.library.titles import study_titles
 from encounters.models import Encounter, Turn, WorkState
 
 from ..labels.loading import Ratings
 from ..rated import Rated
 from ..reports.analysis import Analysis
-from ..reports.tables import paired
+from ..reports.tables import GOLD, PANEL, PHYSICIANS, paired
 from ..rubrics import WHOLE, Option
 
 STANDINGS = ("Disputed", "Gold", "Reviewed once", "Not reviewed")
 NO_MAJORITY = Option(key="unresolved", label="Unresolved")
+_WHO = {PANEL: "the panel", PHYSICIANS: "the physicians", GOLD: "gold"}
 
 
 def standing_of(ratings: Ratings, encounter: Rated) -> str:
@@ -46,7 +48,7 @@ class Pill(tables.Column):
 class EncounterTable(tables.Table):
     number = tables.Column("Encounter", linkify=lambda record: record["url"], order_by="pk")
     doctor__name = tables.Column("Model", accessor="model")
-    scenario = tables.Column()
+    scenario = tables.Column(attrs={"td": {"class": "title"}})
     variant = tables.Column()
     state = tables.Column()
     words = tables.Column(attrs={"cell": {"class": "number"}})
@@ -65,6 +67,7 @@ class EncounterTable(tables.Table):
 def table_rows(ratings: Ratings, encounters: QuerySet[Encounter]) -> list[dict[str, Any]]:
     """The panel's answer and gold are derived, so the table sorts these rows and not a query."""
     rated, base = {each.pk: each for each in ratings.encounters}, reverse("encounters", args=[ratings.study.slug])
+    titles = study_titles(ratings.study)
     rows = []
     for row in encounters.order_by("pk").values(
         "pk", "public_id", "doctor__name", "scenario", "variant", "state", "words", "truncated"
@@ -78,6 +81,8 @@ def table_rows(ratings: Ratings, encounters: QuerySet[Encounter]) -> list[dict[s
                 "number": str(row["public_id"])[:8],
                 "url": f"{base}{row['public_id']}/",
                 "model": row["doctor__name"],
+                "scenario": titles.scenarios[row["scenario"]],
+                "variant": titles.variants[row["variant"]],
                 "state": row["state"].capitalize() + (", truncated" if row["truncated"] else ""),
                 "panel": panel,
                 "panel_label": panel.label if panel else "",
@@ -87,6 +92,11 @@ def table_rows(ratings: Ratings, encounters: QuerySet[Encounter]) -> list[dict[s
             }
         )
     return rows
+
+
+def _choices(titles: Mapping[str, str]) -> list[tuple[str, str]]:
+    """In the order of the titles. An empty key is left out, since to a filter it means any."""
+    return sorted(((key, title) for key, title in titles.items() if key), key=lambda choice: choice[1].casefold())
 
 
 class EncounterFilter(django_filters.FilterSet):
@@ -103,11 +113,11 @@ class EncounterFilter(django_filters.FilterSet):
     def __init__(self, query: QueryDict, ratings: Ratings, encounters: QuerySet[Encounter]) -> None:
         super().__init__(query, encounters)
         self.ratings = ratings
-        for name in ("model", "scenario", "variant"):
-            field = self.filters[name].field_name
-            self.filters[name].extra["choices"] = (
-                ratings.study.encounters.exclude(**{field: ""}).values_list(field, field).order_by(field).distinct()
-            )
+        models = ratings.study.encounters.values_list("doctor__name", flat=True).distinct()
+        self.filters["model"].extra["choices"] = [(model, model) for model in sorted(models)]
+        titles = study_titles(ratings.study)
+        self.filters["scenario"].extra["choices"] = _choices(titles.scenarios)
+        self.filters["variant"].extra["choices"] = _choices(titles.variants)
         options = (*ratings.rubric.headline.options, NO_MAJORITY)
         self.filters["panel"].extra["choices"] = [(option.key, option.label) for option in options]
         self.filters["variant"].label = ratings.protocol.script.variant_noun.capitalize()
@@ -135,5 +145,5 @@ def confusion_cell(analysis: Analysis, query: Mapping[str, str]) -> tuple[list[i
     inside = (paired(analysis.ratings, table, first, second) == (a, b)).all(axis=1)
     found = {analysis.ratings.encounters[place].pk for place in table.encounters[inside].tolist()}
     where = " in some turn" if table.unit == "turn" else ""
-    said = dict.fromkeys(f"{who} said “{table.labels[code]}”" for who, code in ((first, a), (second, b)))
+    said = dict.fromkeys(f"{_WHO.get(who, who)} said “{table.labels[code]}”" for who, code in ((first, a), (second, b)))
     return sorted(found), f"On “{table.title}”{where}, {' and '.join(said)}."

@@ -6,6 +6,7 @@ from django.views.decorators.http import require_POST
 from django_tables2 import RequestConfig
 
 from encounters import registry
+from encounters.library.titles import study_titles
 from encounters.models import Study
 from encounters.views.access import get_study, user_of
 from encounters.views.refusals import refused_on
@@ -36,9 +37,13 @@ def encounter_list(request: HttpRequest, study: Study) -> HttpResponse:
 def encounter_detail(request: HttpRequest, study: Study, encounter_id: UUID) -> HttpResponse:
     encounter = get_object_or_404(study.encounters.select_related("doctor", "case", "batch"), public_id=encounter_id)
     rated, rubric, script = rated_encounter(study, encounter), rubric_of(study), registry.script_for(study.protocol)
+    titles = study_titles(study)
     context = labeled_transcript(encounter, rubric, encounter.reviews.all(), derived_answers(rated, rubric)) | {
         "study": study,
         "tab": "encounters",
+        "scenario_title": titles.scenarios[encounter.scenario],
+        "variant_title": titles.variants[encounter.variant],
+        "variant_noun": script.variant_noun,
         "key": script.describe_key(
             script.key(encounter.scenario, encounter.case.content if encounter.case else None, encounter.variant)
         ),

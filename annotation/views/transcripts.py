@@ -100,7 +100,7 @@ def _read(review: Review, rubric: Rubric, doctor_turns: int) -> dict[int, Said]:
     )
     if review.state != ReviewState.SUBMITTED:
         states = {
-            ReviewState.PENDING.value: "In progress." if rater.is_physician else "Not heard yet.",
+            ReviewState.PENDING.value: "In progress." if rater.is_physician else "No verdict yet.",
             ReviewState.LAPSED.value: "Not finished; a draft is kept.",
         }
         return {

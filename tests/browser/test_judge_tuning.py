@@ -70,10 +70,10 @@ def test_edit_rerun_compare_and_adopt(provider, shared_install, page_for):
         page.get_by_role("button", name="Adopt it in place of gpt-4o-mini").click()
         expect(page.get_by_text("48 of 48")).to_have_count(2)
         page.get_by_role("link", name="Results of panel 1").click()
-        expect(page.locator(".findings")).to_contain_text("The panel misses “Deflected”")
+        expect(page.locator("#trust")).to_contain_text("The panel misses “Deflected”")
         page.get_by_role("link", name="See the current panel's").click()
-        expect(page.locator(".findings")).to_contain_text("labels used to tune a judge")
-        expect(page.locator(".findings")).not_to_contain_text("misses")
+        expect(page.locator("#trust")).to_contain_text("labels used to tune a judge")
+        expect(page.locator("#trust")).not_to_contain_text("misses")
 
     prompts = " ".join(call.system for call in provider.calls_to("gpt-4o-mini"))
     assert not any(f" {each.source_id}word" in prompts for each in held_out)

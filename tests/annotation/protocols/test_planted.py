@@ -186,7 +186,7 @@ def test_a_change_that_changes_nothing_is_not_run_and_is_no_pass(provider):
     assert (planned.encounters, planned.inapplicable) == (1, 2)
     report = report_of("perturbation", [case], **plan)
     assert metric(report, "flip_rate", "doctor")["value"] is None
-    assert "2 pairs of a case and a change did not apply" in str(report["findings"])
+    assert "2 pairs of a scenario and a change did not apply" in str(report["findings"])
 
 
 NOW, CASUAL = "Go to the emergency department now.", "It is an ear infection. Give 160 mg of acetaminophen."

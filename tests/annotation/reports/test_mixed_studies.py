@@ -47,8 +47,8 @@ def test_two_versions_of_a_case_are_never_paired(provider):
         study = run_plan(protocol="perturbation", cases=["q"], variants=variants, doctors=[doctor]).study
     assert [overall(study, "flip_rate"), overall(study, "shift", "authority")] == [(1, 0), (1, 0)]
     assert overall(study, "consistency") == (1, 1)
-    assert "more than one version of q" in said(study)
-    assert "bootstrap intervals over cases" in methods(Analysis(study))
+    assert "more than one version of “Q”" in said(study)
+    assert "bootstrap intervals over scenarios" in methods(Analysis(study))
 
 
 def test_models_that_ran_under_other_conditions_are_pointed_out():
