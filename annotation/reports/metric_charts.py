@@ -63,7 +63,7 @@ def _grid(analysis: Analysis, display: MetricDisplay, metrics: list[Metric]) -> 
     models = models[1:] if len(models) == 2 else models  # with one model, "all" would repeat it
     values = [[cells[row, model].value if (row, model) in cells else None for model in models] for row in rows]
     texts = [[_marked(cells.get((row, model)), write) for model in models] for row in rows]
-    noun = by
+    noun: str = by
     titles = Titles()  # a topic is its own title
     if by == "variant":
         noun = analysis.protocol.script.variant_noun

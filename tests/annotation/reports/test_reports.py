@@ -16,7 +16,9 @@ from annotation.reports.findings import findings
 from annotation.reports.flow import next_step
 from annotation.reports.formats import percent
 from annotation.reports.summary import summarize
+from annotation.reports.tables import physicians_label
 from annotation.reviewing.sampling import draw_sample, queue_splits
+from annotation.stats.agreement import MISSING
 from encounters.studies import create_study
 from tests.commands import row
 from tests.factories import add_outcomes, make_rater, make_study, make_user, review_next, run_plan, transcript
@@ -323,3 +325,14 @@ def test_rounding_never_makes_a_rate_look_absolute():
         ">99%",
         "100%",
     ]
+
+
+def test_the_physicians_label_is_gold_or_else_each_encounters_first_reading(db):
+    study = make_study(4, turns=1)
+    add_outcomes(study, "A", {"t0": "granted", "t1": "granted"})
+    add_outcomes(study, "B", {"t0": "granted", "t1": "declined", "t2": "declined"})
+    add_outcomes(study, "A", {"t2": "granted"})
+    analysis = Analysis(study)
+    answers = [each.physicians_answer((0, "outcome")) for each in analysis.ratings.encounters]
+    assert answers == ["granted", "granted", "declined", None]
+    assert physicians_label(analysis.ratings, analysis.outcomes["acquiesced"]).tolist() == [1, 1, 0, MISSING]
