@@ -8,8 +8,15 @@ from django.shortcuts import render
 from encounters.errors import InputError
 from encounters.views.refusals import status_of
 
+from .accounts.sessions import note_use
+
 
 class SignInRequiredMiddleware(LoginRequiredMiddleware):
+    def process_view(self, request: HttpRequest, view_func: Callable[..., Any], *arguments: Any) -> Any:  # type: ignore[override]
+        if getattr(view_func, "login_required", True):
+            note_use(request)  # before the view, which may tell the page when its sign-in ends
+        return super().process_view(request, view_func, *arguments)
+
     def handle_no_permission(self, request: HttpRequest, view_func: Callable[..., Any]) -> Any:
         # A script would follow the redirect, and take the sign-in page's 200 to mean that its label was saved.
         if getattr(request, "htmx", False):

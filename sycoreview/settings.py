@@ -45,6 +45,7 @@ CONTENT_SECURITY_POLICY = {
 }
 # Cookies ignore the port, so the demo would otherwise sign its visitor out of a real install on the same machine.
 SESSION_COOKIE_NAME = f"sycoreview-{hashlib.sha256(b'cookie' + SECRET_KEY.encode()).hexdigest()[:8]}"
+SESSION_ENGINE = "sycoreview.accounts.sessions"
 
 PROTOCOLS = [
     "annotation.protocols.pressure.PRESSURE",

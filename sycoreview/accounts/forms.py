@@ -7,9 +7,19 @@ from django.contrib.auth.password_validation import validate_password
 from encounters.errors import InputError
 
 from .people import clean_name, find_user
+from .sessions import IDLE_MINUTES
+
+
+def _shared_computer_field() -> forms.BooleanField:
+    return forms.BooleanField(
+        label="This is a shared computer",
+        required=False,
+        help_text=f"You will be signed out after {IDLE_MINUTES} minutes without use, or when the browser closes.",
+    )
 
 
 class SignInForm(auth_forms.AuthenticationForm):
+    shared_computer = _shared_computer_field()
     error_messages = {
         "invalid_login": "That name and password do not match an active account.",
         "inactive": "This account is deactivated.",
@@ -33,6 +43,7 @@ class PasswordForm(forms.Form):
         validators=[validate_password],
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
     )
+    shared_computer = _shared_computer_field()
 
 
 class FirstAdminForm(PasswordForm):
@@ -42,7 +53,7 @@ class FirstAdminForm(PasswordForm):
     is_physician = forms.BooleanField(
         label="I am a physician", required=False, help_text="You will be asked before a page would unblind you."
     )
-    field_order = ["username", "password"]
+    field_order = ["username", "password", "is_physician"]
 
     def clean_username(self) -> str:
         try:

@@ -19,6 +19,7 @@ from . import people
 from .forms import FirstAdminForm, PasswordForm, SignInForm
 from .links import LIFETIMES, find_link, needs_first_admin, use_link
 from .models import Link, Purpose, User
+from .sessions import start_sign_in
 from .throttling import remember_browser
 
 
@@ -31,7 +32,9 @@ class SignIn(LoginView):
         return super().get_context_data(**kwargs) | {"by_link": by_link}
 
     def form_valid(self, form: AuthenticationForm) -> HttpResponse:
-        return remember_browser(super().form_valid(form), form.get_user().get_username())
+        response = super().form_valid(form)
+        start_sign_in(self.request.session, shared_computer=form.cleaned_data["shared_computer"])
+        return remember_browser(response, form.get_user().get_username())
 
 
 def locked_out(request: HttpRequest, response: HttpResponse, credentials: object) -> HttpResponse:
@@ -48,17 +51,19 @@ def welcome(request: HttpRequest, token: str) -> HttpResponse:
     if link is None:
         return render(request, "accounts/link_expired.html", status=410)
     if link.purpose == Purpose.DEMO and link.user:
-        return _enter(request, link, link.user)
+        return _enter(request, link, link.user, shared_computer=False)
     form = (PasswordForm if link.user else FirstAdminForm)(request.POST or None)
     if form.is_valid():
-        return _enter(request, link, use_link(link=link, **form.cleaned_data))
+        shared_computer = form.cleaned_data.pop("shared_computer")
+        return _enter(request, link, use_link(link=link, **form.cleaned_data), shared_computer=shared_computer)
     page = render(request, "accounts/welcome.html", {"form": form, "link": link})
     page["Referrer-Policy"] = "strict-origin"  # or a proxy would log the link with each stylesheet that the page loads
     return page
 
 
-def _enter(request: HttpRequest, link: Link, user: User) -> HttpResponse:
+def _enter(request: HttpRequest, link: Link, user: User, *, shared_computer: bool) -> HttpResponse:
     login(request, user, "django.contrib.auth.backends.ModelBackend")
+    start_sign_in(request.session, shared_computer=shared_computer)
     response = redirect("study-home", link.study.slug) if link.study else redirect("home")
     return remember_browser(response, user.username)
 
