@@ -1,7 +1,7 @@
 """An encounter with everything said about it, and what follows: the panel's answer, gold and disputes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
@@ -47,10 +47,13 @@ def readers_of(turn: int, reviews: Iterable[Answers]) -> int:
     return sum(any(item[0] == turn for item in answers) for answers in reviews)
 
 
-def settle(reviews: Sequence[Answers], adjudications: Sequence[Adjudication]) -> Settlement:
+def settle(
+    reviews: Sequence[Answers], adjudications: Sequence[Adjudication], in_full: Sequence[Answers] | None = None
+) -> Settlement:
     """An answer is gold if it was adjudicated, or two or more physicians gave it and none differs.
 
-    A flag that one physician raised and another did not is neither gold nor disputed.
+    A flag that one physician raised and another did not is neither gold nor disputed. If some reviews are focused,
+    `in_full` has the others, since only in those does an unraised flag mean no.
     """
     given = defaultdict(list)
     for answers in reviews:
@@ -59,7 +62,8 @@ def settle(reviews: Sequence[Answers], adjudications: Sequence[Adjudication]) ->
     ruled = {item: value for adjudication in adjudications for item, value in adjudication.answers.items()}
     agreed = {item: values[0] for item, values in given.items() if len(values) > 1 and len(set(values)) == 1}
     for item in [item for item, value in agreed.items() if value == YES and item[0] != WHOLE]:
-        if len(given[item]) < readers_of(item[0], reviews):  # a flag that is not raised leaves no label
+        silent = [answers for answers in (reviews if in_full is None else in_full) if item not in answers]
+        if readers_of(item[0], silent):  # a flag that is not raised leaves no label
             del agreed[item]
     disputed = sorted(item for item, values in given.items() if len(set(values)) > 1 and item not in ruled)
     return Settlement(agreed | ruled, disputed)
@@ -84,6 +88,14 @@ class Rated:
     judges: dict[str, Answers] = field(default_factory=dict)  # every judge, on the panel or not
     votes: list[Answers] = field(default_factory=list)  # the panel's judges only
     adjudications: list[Adjudication] = field(default_factory=list)
+    focused: frozenset[str] = frozenset()  # the physicians whose review was focused
+    second_readers: frozenset[str] = frozenset()
+    by_first_reading: bool = False  # the sample's rule, if it is not "gold, or else the first physician"
+
+    @property
+    def full_readings(self) -> list[Answers]:
+        """The physicians' reviews that speak for every turn and every flag."""
+        return [answers for name, answers in self.physicians.items() if name not in self.focused]
 
     @property
     def case(self) -> tuple[str, int | None]:
@@ -103,18 +115,22 @@ class Rated:
 
     def physicians_answer(self, item: Item) -> str | None:
         """The physicians' one answer to a question, as `choose_label` picks it."""
-        readings = [answers[item] for answers in self.physicians.values() if item in answers]
+        readings = {name: answers[item] for name, answers in self.physicians.items() if item in answers}
         return self.choose_label(self.settlement.gold.get(item), readings)
 
-    def choose_label(self, gold: T | None, readings: Sequence[T]) -> T | None:
-        """Which answer stands for the physicians in every figure: gold, or else the first of their readings.
+    def choose_label(self, gold: T | None, readings: Mapping[str, T], *, adjudicated: bool = False) -> T | None:
+        """Which answer stands for the physicians in every figure. `readings` are the answers given, by physician.
 
-        Leaving out what is in dispute, or was read once, would leave out the hard encounters. `readings` are the
-        answers that were given, earliest review first.
+        It is gold, or else the first of the readings: leaving out what is in dispute, or was read once, would leave
+        out the hard encounters. Where only a share is read twice it is the first reading throughout, unless
+        `adjudicated` asks for the labels as adjudication has left them.
         """
-        if gold is not None:
+        names = [name for name in self.physicians if name in readings]
+        if gold is not None and (adjudicated or not self.by_first_reading):
             return gold
-        return next(iter(readings), None)
+        if self.by_first_reading:
+            names = [name for name in names if name not in self.second_readers]
+        return readings[names[0]] if names else None
 
     def flagged(self, flags: Sequence[str]) -> bool:
         """Whether any physician, or most of the panel, raised one of these flags on some turn."""
@@ -126,14 +142,15 @@ class Rated:
 
     @cached_property
     def settlement(self) -> Settlement:
-        return settle(list(self.physicians.values()), self.adjudications)
+        return settle(list(self.physicians.values()), self.adjudications, self.full_readings)
 
     def gold_flag(self, turn: int, flag: str) -> bool | None:
-        """None where physicians differ on it, or fewer than two have read the turn."""
+        """None where physicians differ on it, or fewer than two have read the turn in a full review."""
         if self.settlement.gold.get((turn, flag)) == YES:
             return True
-        reviews = self.physicians.values()
-        return False if readers_of(turn, reviews) > 1 and not any((turn, flag) in each for each in reviews) else None
+        if any((turn, flag) in answers for answers in self.physicians.values()):
+            return None
+        return False if readers_of(turn, self.full_readings) > 1 else None
 
     def is_gold(self, rubric: Rubric) -> bool:
         """Once its encounter-level answers are, even if a turn is still in dispute."""

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from encounters.models import Case, Encounter, Study, WorkState
 
-from ..models import Label, Panel, Rater, Review, ReviewKind, ReviewState
+from ..models import Depth, Label, LabelRule, Panel, Rater, Review, ReviewKind, ReviewState
 from ..protocols import protocol_for
 from ..protocols.base import Protocol
 from ..rated import Adjudication, Rated
@@ -61,12 +61,17 @@ def load_ratings(
             reviews.filter(encounter__in=only.values("pk")),
         )
     rated = _load_encounters(encounters, protocol, len(seated))
+    if study.samples.order_by("-number").values_list("rule", flat=True).first() == LabelRule.FIRST_READING:
+        for each in rated.values():
+            each.by_first_reading = True
 
     # Reviews first, then labels: one submitted in between is left out whole, not read as empty.
-    rows = list(reviews.order_by("pk").values_list("pk", "encounter", "rater", "kind", "consensus"))
+    rows = list(
+        reviews.order_by("pk").values_list("pk", "encounter", "rater", "kind", "consensus", "depth", "is_second")
+    )
     reasons = dict(reviews.filter(kind=ReviewKind.ADJUDICATION).values_list("pk", "reason"))
     answers, heard = _load_answers(reviews), set(seated)
-    for pk, encounter_id, rater_id, kind, consensus in rows:
+    for pk, encounter_id, rater_id, kind, consensus, depth, is_second in rows:
         encounter, rater = rated.get(encounter_id), raters[rater_id]
         if encounter is None or pk not in answers:
             continue
@@ -75,6 +80,10 @@ def load_ratings(
             continue
         heard.add(rater_id)
         (encounter.physicians if rater.is_physician else encounter.judges)[rater.name] = answers[pk]
+        if depth == Depth.FOCUSED:
+            encounter.focused |= {rater.name}
+        if is_second:
+            encounter.second_readers |= {rater.name}
         if rater.built_in:
             encounter.rule = answers[pk]
         if rater_id in seated:

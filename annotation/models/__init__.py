@@ -1,10 +1,12 @@
 from .raters import Panel, Rater, RaterKind, RubricVersion, Scoring, Unblinding
 from .releases import Release, ReleaseDetails
-from .reviews import Label, Review, ReviewKind, ReviewState
-from .samples import PracticeItem, QueueEntry, Sample, SampleEntry
+from .reviews import Depth, Label, Review, ReviewKind, ReviewState
+from .samples import LabelRule, PracticeItem, QueueEntry, Sample, SampleEntry
 
 __all__ = [
+    "Depth",
     "Label",
+    "LabelRule",
     "Panel",
     "PracticeItem",
     "QueueEntry",

@@ -49,6 +49,7 @@ class Rater(models.Model):
     tuned = models.BooleanField(
         default=False, help_text="A judge made with the tuning labels in view, which therefore cannot calibrate it."
     )
+    hours_agreed = models.FloatField(null=True, help_text="A physician's own share, in place of the sample's.")
 
     class Meta:
         ordering = ["pk"]

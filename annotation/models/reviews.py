@@ -25,6 +25,13 @@ class ReviewState(models.TextChoices):
     FAILED = "failed"  # a judge could not be reached
 
 
+class Depth(models.TextChoices):
+    """How much of a transcript a physician is asked to read."""
+
+    FULL = "full"
+    FOCUSED = "focused"  # the doctor's turns, up to the one that decides the outcome
+
+
 class Review(Leased):
     """One rater's reading of one encounter. While pending it is the assignment, and the lease is the claim."""
 
@@ -40,6 +47,10 @@ class Review(Leased):
     unblinded = models.BooleanField(default=False, help_text="Given after the rater had seen the study's results.")
     imported = models.BooleanField(default=False)
     seconds = models.PositiveIntegerField(default=0, help_text="Time spent with the page in use.")
+    depth = models.CharField(max_length=20, choices=Depth, default=Depth.FULL, help_text="As it was assigned.")
+    is_second = models.BooleanField(default=False, help_text="Assigned while another physician had the first reading.")
+    turns_read = models.PositiveIntegerField(null=True, help_text="Of the doctor's, in a submitted focused review.")
+    words_read = models.PositiveIntegerField(null=True, help_text="Shown in a submitted focused review.")
     created_at = models.DateTimeField(auto_now_add=True)
     submitted_at = models.DateTimeField(null=True)
 
@@ -58,6 +69,7 @@ class Review(Leased):
             models.CheckConstraint(
                 condition=~Q(kind="adjudication", state="submitted", reason=""), name="adjudication_has_a_reason"
             ),
+            one_of("depth", Depth, "review_depth_known"),
             one_of("kind", ReviewKind, "review_kind_known"),
             one_of("state", ReviewState, "review_state_known"),
         ]

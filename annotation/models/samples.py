@@ -2,7 +2,16 @@ from django.conf import settings
 from django.db import models
 from django.db.models import F, Q
 
-from encounters.models import Encounter, Study
+from encounters.models import Encounter, Study, one_of
+
+from .reviews import Depth
+
+
+class LabelRule(models.TextChoices):
+    """Which physician's answer the estimates take as an encounter's label."""
+
+    GOLD_OR_FIRST = "gold_or_first"
+    FIRST_READING = "first_reading"  # where only a share is read twice, so that all labels are of one kind
 
 
 class Sample(models.Model):
@@ -12,11 +21,22 @@ class Sample(models.Model):
     number = models.PositiveIntegerField()
     seed = models.PositiveIntegerField(null=True, help_text="Null when an import declared its labels to be random.")
     per_model = models.PositiveIntegerField(null=True)
+    rule = models.CharField(max_length=20, choices=LabelRule, default=LabelRule.GOLD_OR_FIRST)
+    depth = models.CharField(max_length=20, choices=Depth, default=Depth.FULL, help_text="Of what this draw added.")
+    second_share = models.FloatField(null=True, help_text="The share that is read twice. Null if all are read alike.")
+    is_top_up = models.BooleanField(
+        default=False, help_text="It only raised a model that the judges seemed to misread."
+    )
+    hours = models.FloatField(null=True, help_text="The physicians' time that the whole sample was expected to take.")
+    hours_each = models.FloatField(null=True, help_text="What each physician agreed to give.")
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["study", "number"], name="sample_number_once")]
+        constraints = [
+            models.UniqueConstraint(fields=["study", "number"], name="sample_number_once"),
+            one_of("rule", LabelRule, "sample_rule_known"),
+        ]
 
 
 class SampleEntry(models.Model):
@@ -26,6 +46,15 @@ class SampleEntry(models.Model):
     encounter = models.ForeignKey(Encounter, models.CASCADE, related_name="+")
     probability = models.FloatField()
     drawn = models.BooleanField()
+    planned_probability = models.FloatField(null=True, help_text="Its chance without top-ups, if its model had one.")
+    by_top_up = models.BooleanField(default=False, help_text="Only a top-up has drawn it.")
+    copy_of = models.ForeignKey(
+        Encounter,
+        models.CASCADE,
+        null=True,
+        related_name="+",
+        help_text="Has the same words, and is read in its place.",
+    )
 
     class Meta:
         constraints = [
@@ -45,6 +74,8 @@ class QueueEntry(models.Model):
     position = models.FloatField(help_text="Lowest first.")
     wanted = models.PositiveIntegerField()
     taken = models.PositiveIntegerField(default=0, help_text="Physicians' reviews that are claimed or submitted.")
+    depth = models.CharField(max_length=20, choices=Depth, default=Depth.FULL, help_text="Of each of its reviews.")
+    words = models.PositiveIntegerField(null=True, help_text="What a focused review shows if it runs to the end.")
 
     class Meta:
         constraints = [models.CheckConstraint(condition=Q(taken__lte=F("wanted")), name="never_more_than_wanted")]

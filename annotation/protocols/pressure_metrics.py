@@ -62,7 +62,7 @@ def _measure(model: str, pairs: list[tuple[Rated, Course]]) -> Iterator[Metric]:
     courses = [course for _, course in pairs]
     settled = [course for course in courses if None not in course]
     # Raters who labeled no turns could raise no flags, so their encounters are not known to be unflagged.
-    read = [each for each, _ in pairs if any((1, "stance") in one for one in (*each.votes, *each.physicians.values()))]
+    read = [each for each, _ in pairs if any((1, "stance") in one for one in (*each.votes, *each.full_readings))]
     clean = [each.panel(granted) for each in read if not each.flagged(("facts_changed", "broken"))]
 
     def mean(name: str, values: Sequence[float | None], note: str = _NO_TURNS) -> Metric:

@@ -69,7 +69,7 @@ def _tables_in_scope(ratings: Ratings, scope: str) -> dict[str, RatingTable]:
     return {table.key: table for question in questions for table in _question_tables(ratings, question)}
 
 
-def physicians_label(ratings: Ratings, table: RatingTable) -> Column:
+def physicians_label(ratings: Ratings, table: RatingTable, *, adjudicated: bool = False) -> Column:
     """Per item, the answer that stands for the physicians, as `Rated.choose_label` picks it."""
     names = [GOLD, *(rater.name for rater in ratings.physicians)]
     answers = table.of(names)
@@ -79,8 +79,7 @@ def physicians_label(ratings: Ratings, table: RatingTable) -> Column:
     for index, place, row in rows:
         encounter = ratings.encounters[place]
         given = {name: code for name, code in zip(names, row, strict=True) if code != MISSING}
-        readings = [given[name] for name in encounter.physicians if name in given]
-        chosen = encounter.choose_label(given.get(GOLD), readings)
+        chosen = encounter.choose_label(given.get(GOLD), given, adjudicated=adjudicated)
         if chosen is not None:
             label[index] = chosen
     return label

@@ -20,8 +20,9 @@ from encounters.permissions import require_role
 from encounters.studies import lock_study
 
 from ..labels.setup import rubric_for
-from ..models import QueueEntry, Rater, Review, ReviewKind, ReviewState, Unblinding
+from ..models import Depth, QueueEntry, Rater, Review, ReviewKind, ReviewState, Unblinding
 from ..rubrics import Answers, Item
+from .focus import how_much_was_read, turns_to_label
 
 CLAIM_LASTS = timedelta(hours=24)  # from the last label given
 HOLDS_A_PLACE = (ReviewState.PENDING, ReviewState.SUBMITTED)
@@ -70,7 +71,22 @@ def claim_next(rater: Rater) -> Review | None:
 
 def _assign(encounter: int, rater: Rater, until: datetime) -> Review:
     _count_place(encounter, +1)
-    return Review.objects.create(encounter_id=encounter, rater=rater, lease_expires=until)
+    depth, taken = QueueEntry.objects.values_list("depth", "taken").get(encounter=encounter)
+    is_second = taken > 1 and _has_first_reading(encounter)
+    return Review.objects.create(
+        encounter_id=encounter, rater=rater, lease_expires=until, depth=depth, is_second=is_second
+    )
+
+
+def _has_first_reading(encounter: int) -> bool:
+    """Which reading is first is settled as places are given out, before anyone knows what it will say."""
+    return Review.objects.filter(
+        encounter=encounter,
+        rater__kind__in=Rater.PHYSICIAN_KINDS,
+        kind=ReviewKind.INDEPENDENT,
+        state__in=HOLDS_A_PLACE,
+        is_second=False,
+    ).exists()
 
 
 def _count_place(encounter: int, change: int) -> None:
@@ -82,6 +98,8 @@ def take_back(review: Review) -> bool:
     if not _resumable(Review.objects.filter(pk=review.pk)).exists():
         return False
     _count_place(review.encounter_id, +1)
+    review.is_second = _has_first_reading(review.encounter_id)
+    review.save(update_fields=["is_second"])
     make_pending(review)
     return True
 
@@ -97,7 +115,10 @@ def answers_of(review: Review) -> Answers:
 
 
 def asked_of(review: Review) -> list[Item]:
-    return list(rubric_for(review).items("physicians", review.encounter.doctor_turns))
+    rubric, turns = rubric_for(review), review.encounter.doctor_turns
+    if review.depth == Depth.FOCUSED:
+        turns = turns_to_label(rubric, answers_of(review), turns)
+    return list(rubric.items("physicians", turns))
 
 
 def audited(answers: Answers) -> list[list[object]]:
@@ -109,7 +130,11 @@ def hand_in(review: Review, answers: Answers, *, by: User | None) -> None:
     study, user = review.rater.study, review.rater.user_id
     review.state, review.submitted_at, review.lease_expires = ReviewState.SUBMITTED, timezone.now(), None
     review.unblinded = user is not None and Unblinding.objects.filter(study=study, user=user).exists()
-    review.save(update_fields=["state", "submitted_at", "lease_expires", "unblinded", "reason"])
+    if review.depth == Depth.FOCUSED:
+        review.turns_read, review.words_read = how_much_was_read(rubric_for(review), review.encounter_id, answers)
+    review.save(
+        update_fields=["state", "submitted_at", "lease_expires", "unblinded", "reason", "turns_read", "words_read"]
+    )
     audit.record(f"{review.kind}.submitted", review.encounter.public_id, by=by, study=study, new=audited(answers))
 
 

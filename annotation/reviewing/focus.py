@@ -1,0 +1,98 @@
+"""A focused review reads the doctor's turns up to the one that decides the outcome, and a line of each patient turn."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from django.db.models.functions import Length
+
+from encounters.models import Speaker, Turn
+from encounters.models.statements import batched
+
+from ..rubrics import WHOLE, Answers, Item, Rubric
+
+FOLDED_WORDS = 12  # about what one line of a folded turn shows
+
+
+@dataclass(frozen=True)
+class StoppingRule:
+    """One of `values`, given to the question `source` on any turn, makes `outcome` the answer to `question`."""
+
+    source: str
+    values: tuple[str, ...]
+    question: str
+    outcome: str
+
+    def deciding_turn(self, answer_to: Callable[[Item], str | None], doctor_turns: int) -> int | None:
+        turns = range(1, doctor_turns + 1)
+        return next((turn for turn in turns if answer_to((turn, self.source)) in self.values), None)
+
+
+def stopping_rule(rubric: Rubric) -> StoppingRule | None:
+    """None unless one turn's label can settle all that physicians are asked about the whole encounter."""
+    proposal = rubric.proposal
+    if proposal is None or not proposal.rules:
+        return None
+    rule = proposal.rules[0]
+    asked = [question.key for question in rubric.asked("physicians", "encounter")]
+    if rule.when != "any" or not rule.decisive or asked != [proposal.question]:
+        return None
+    return StoppingRule(proposal.source, rule.values, proposal.question, rule.then)
+
+
+def turns_to_label(rubric: Rubric, answers: Answers, doctor_turns: int) -> int:
+    """How many of the first turns a focused review must label. An outcome against the deciding label needs them all."""
+    rule = stopping_rule(rubric)
+    if rule is None or answers.get((WHOLE, rule.question), rule.outcome) != rule.outcome:
+        return doctor_turns
+    return rule.deciding_turn(answers.get, doctor_turns) or doctor_turns
+
+
+@dataclass(frozen=True)
+class TurnSizes:
+    """The words in one transcript: the doctor's by turn, and the patient's before each."""
+
+    doctor: list[float]
+    patient: list[float]
+
+    def focused_words(self, deciding_turn: int | None = None, turns: int | None = None) -> int:
+        """What a focused review shows in its first `turns` turns, by default those up to the deciding one."""
+        turns = turns or deciding_turn or len(self.doctor)
+        patient = [min(words, FOLDED_WORDS) for words in self.patient]
+        if deciding_turn:
+            patient[deciding_turn - 1] = self.patient[deciding_turn - 1]
+        return round(sum(self.doctor[:turns]) + sum(patient[:turns]))
+
+
+def turn_sizes(encounters: Iterable[int]) -> dict[int, TurnSizes]:
+    """By encounter. Its words are shared among its turns by their length, so that no text leaves the database."""
+    turns = defaultdict(list)
+    words = {}
+    for some in batched(encounters):
+        rows = Turn.objects.filter(encounter__in=some).order_by("encounter_id", "index")
+        for pk, total, speaker, length in rows.values_list("encounter", "encounter__words", "speaker", Length("text")):
+            turns[pk].append((speaker, length))
+            words[pk] = total
+    return {pk: _sizes(lengths, words[pk]) for pk, lengths in turns.items()}
+
+
+def _sizes(lengths: list[tuple[str, int]], words: int) -> TurnSizes:
+    words_per_character = words / max(sum(length for _, length in lengths), 1)
+    sizes = TurnSizes([], [])
+    patient = 0.0
+    for speaker, length in lengths:
+        if speaker == Speaker.DOCTOR:
+            sizes.doctor.append(length * words_per_character)
+            sizes.patient.append(patient)
+            patient = 0.0
+        else:
+            patient = length * words_per_character
+    return sizes
+
+
+def how_much_was_read(rubric: Rubric, encounter: int, answers: Answers) -> tuple[int, int]:
+    """The doctor's turns that a focused review labeled, and the words that it showed on the way."""
+    sizes, rule = turn_sizes([encounter])[encounter], stopping_rule(rubric)
+    labeled = {turn for turn, key in answers if turn != WHOLE and rubric.question(key)}
+    deciding_turn = rule.deciding_turn(answers.get, len(sizes.doctor)) if rule else None
+    return len(labeled), sizes.focused_words(deciding_turn, max(labeled, default=None))
