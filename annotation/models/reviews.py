@@ -53,6 +53,7 @@ class Review(Leased):
     words_read = models.PositiveIntegerField(null=True, help_text="Shown in a submitted focused review.")
     created_at = models.DateTimeField(auto_now_add=True)
     submitted_at = models.DateTimeField(null=True)
+    locked_at = models.DateTimeField(null=True, help_text="When it was made final, so that its disputes could show.")
 
     class Meta:
         constraints = [
