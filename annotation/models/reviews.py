@@ -53,6 +53,9 @@ class Review(Leased):
     words_read = models.PositiveIntegerField(null=True, help_text="Shown in a submitted focused review.")
     created_at = models.DateTimeField(auto_now_add=True)
     submitted_at = models.DateTimeField(null=True)
+    # Both are lists of [turn, question, value].
+    last_submitted = models.JSONField(null=True, help_text="While it is reopened, the answers to go back to.")
+    draft = models.JSONField(null=True, help_text="The answers of a reopening that was abandoned. They never count.")
     locked_at = models.DateTimeField(null=True, help_text="When it was made final, so that its disputes could show.")
 
     class Meta:
