@@ -6,8 +6,8 @@ import json
 
 from openpyxl import Workbook
 
-from encounters.readers.archives import zipfile
 from encounters.readers.sources import Source
+from encounters.readers.zips import zipfile
 
 
 def say(role, content, **more):

@@ -6,8 +6,8 @@ import struct
 from dataclasses import dataclass
 from itertools import chain, repeat
 
-from encounters.readers.archives import zipfile
 from encounters.readers.limits import MB
+from encounters.readers.zips import zipfile
 from tests.files import eval_members, sample, say, unzipped, workbook, zipped
 
 SHEET = "xl/worksheets/sheet1.xml"

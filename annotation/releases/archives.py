@@ -1,17 +1,16 @@
 """A release as one zip file: out of the browser, and back in."""
 
-import io
 import re
 import shutil
 import tempfile
 import zipfile
-import zlib
 from pathlib import Path
 from typing import IO
 
 from encounters.errors import ConflictError, InputError
 from encounters.people import User
 from encounters.readers.limits import MB, allowance
+from encounters.readers.zips import GuardedZip, Member
 
 from ..labels.unblinding import require_unblinded_admin
 from ..models import Release
@@ -20,7 +19,7 @@ from .manifest import MANIFEST
 
 LARGEST_UNPACKED = 2000 * MB
 MOST_MEMBERS = 100
-_LARGEST_READ = MB
+_LONGEST_LIST = MB
 
 _MEMBER = re.compile(r"(?P<folder>\w[\w .()-]{0,99}/)?(?P<name>[A-Za-z0-9][A-Za-z0-9_.-]{0,99})")
 _LITTER = re.compile(r"__MACOSX/.*|(.*/)?\.DS_Store|[^/]+/")  # from zipping a folder again by hand
@@ -43,40 +42,40 @@ def zip_release(release: Release, *, by: User | None = None) -> IO[bytes]:
     return file
 
 
-class _InSmallReads(io.BufferedReader):
-    """`zipfile` reads the list of members in one piece, and a list of millions would take it minutes."""
+class _ReleaseZip(GuardedZip):
+    def damaged(self, detail: str) -> InputError:
+        return InputError("This is not a zip file, or it is damaged. Download it again.")
 
-    def read(self, size: int | None = -1) -> bytes:
-        if (size or 0) > _LARGEST_READ:
-            raise _too_many()
-        return super().read(size)
+    def too_many(self) -> InputError:
+        return InputError(f"The archive lists more than {MOST_MEMBERS} files, so it is not a release.")
 
+    def too_large(self, unpacked: int, limit: int) -> InputError:
+        return InputError(
+            f"The archive would unpack to {unpacked / MB:,.0f} MB, and the limit for one of its size is "
+            f"{limit / MB:,.0f} MB. If you trust it, unpack it and import the folder by command."
+        )
 
-def _too_many() -> InputError:
-    return InputError(f"The archive lists more than {MOST_MEMBERS} files, so it is not a release.")
+    def oddly_packed(self, name: str) -> InputError:
+        return InputError(f"{Path(name).name} is compressed in an unusual way. Use the zip file as it was downloaded.")
 
 
 def unpack(path: Path, folder: Path) -> None:
-    """To disk, since a release can outgrow memory. `zipfile` reads no more of a member than the size it declares."""
+    """To disk, since a release can outgrow memory."""
     try:
-        with _InSmallReads(io.FileIO(path)) as file, zipfile.ZipFile(file) as archive:
+        with path.open("rb") as file:
+            archive = _ReleaseZip(file, most_members=MOST_MEMBERS, longest_list=_LONGEST_LIST)
             members = _members(archive)
-            _check_size(sum(each.file_size for each in members.values()), path.stat().st_size)
+            archive.check_fit(members.values(), allowance(path.stat().st_size, LARGEST_UNPACKED))
             for name, member in members.items():
-                with archive.open(member) as source, (folder / name).open("wb") as out:
-                    shutil.copyfileobj(source, out)
-    # RuntimeError is for encryption, and for features that zipfile lacks.
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError):
-        raise InputError("This is not a zip file, or it is damaged. Download it again.") from None
+                with (folder / name).open("wb") as out:
+                    archive.copy(member.filename, out)
     except OSError as error:
         raise InputError(f"Cannot unpack the archive: {error.strerror}.") from None
 
 
-def _members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
-    if len(archive.infolist()) > MOST_MEMBERS:
-        raise _too_many()
+def _members(archive: _ReleaseZip) -> dict[str, Member]:
     members, folders = {}, set()
-    for member in archive.infolist():
+    for member in archive.members:
         if _LITTER.fullmatch(member.filename):
             continue
         found = _MEMBER.fullmatch(member.orig_filename)
@@ -86,17 +85,8 @@ def _members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
                 f"The archive holds {member.orig_filename[:80]!a}. "
                 "A release is one folder of files, each with a plain name of its own."
             )
-        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # the rest unpack without a limit
-            raise InputError(f"{found['name']} is compressed in an unusual way. Use the zip file as it was downloaded.")
+        archive.check_packing(member)
         members[found["name"]] = member
     if MANIFEST not in members:
         raise InputError(f"The archive has no {MANIFEST}, so it is not a release.")
     return members
-
-
-def _check_size(unpacked: int, packed: int) -> None:
-    if unpacked > (limit := allowance(packed, LARGEST_UNPACKED)):
-        raise InputError(
-            f"The archive would unpack to {unpacked / MB:,.0f} MB, and the limit for one of its size is "
-            f"{limit / MB:,.0f} MB. If you trust it, unpack it and import the folder by command."
-        )

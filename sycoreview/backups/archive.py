@@ -8,7 +8,6 @@ import io
 import re
 import shutil
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -19,11 +18,14 @@ from typing import BinaryIO
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from encounters.errors import InputError
+from encounters.readers.zips import GuardedZip
 
 FORMAT = 1
 MANIFEST, DATABASE, RELEASES = "backup.json", "sycoreview.sqlite3", "releases"
 _FIRST_NAME_AT, _SEAL_LENGTH = 30, 64
 _LONGEST_MANIFEST = 10_000_000
+_MOST_MEMBERS = 1_000_000  # more than the longest manifest can name
+_LONGEST_LIST = 200_000_000
 _RELEASE_FILE = re.compile(rf"{RELEASES}/[\w-]+/\d+/\w[\w.-]*", re.ASCII)
 
 
@@ -42,6 +44,24 @@ class Manifest(Origin):
 class DamageError(InputError):
     def __init__(self, problem: str) -> None:
         super().__init__(f"The backup cannot be restored: {problem}. Nothing was changed.")
+
+
+class _BackupZip(GuardedZip):
+    def __init__(self, file: BinaryIO, destination: Path) -> None:
+        super().__init__(file, most_members=_MOST_MEMBERS, longest_list=_LONGEST_LIST)
+        self.destination = destination
+
+    def damaged(self, detail: str) -> InputError:
+        return DamageError(f"its zip is malformed ({detail})")
+
+    def too_many(self) -> InputError:
+        return DamageError("it lists more files than any backup would")
+
+    def too_large(self, unpacked: int, limit: int) -> InputError:
+        return DamageError(f"it needs {unpacked / 1e6:,.0f} MB of free space in {self.destination.parent}")
+
+    def oddly_packed(self, name: str) -> InputError:
+        return DamageError(f"{name!r} is compressed in a way that no backup is")
 
 
 def pack(folder: Path, target: Path, taken_at: datetime) -> None:
@@ -64,13 +84,15 @@ def seal(path: Path) -> None:
 
 def unpack(path: Path, folder: Path) -> Manifest:
     """Check the whole file, and then fill the folder from it."""
-    with _opened(path) as archive:
+    with _opened(path) as file:
+        archive = _BackupZip(file, folder)
         manifest = _read_manifest(archive)
-        _check_names(archive.namelist(), manifest)
-        size = sum(member.file_size for member in archive.infolist())
-        if size > shutil.disk_usage(folder).free:
-            raise DamageError(f"it needs {size / 1e6:,.0f} MB of free space in {folder.parent}")
-        archive.extractall(folder, manifest.files)
+        _check_names([member.filename for member in archive.members], manifest)
+        archive.check_fit(archive.members, shutil.disk_usage(folder).free)
+        for name in manifest.files:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with (folder / name).open("wb") as out:
+                archive.copy(name, out)
     (folder / RELEASES).mkdir(exist_ok=True)
     return manifest
 
@@ -92,24 +114,26 @@ def _digest_up_to_seal(file: BinaryIO) -> bytes:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
+def _opened(path: Path) -> Iterator[BinaryIO]:
+    """The file, if its seal holds."""
     try:
         if not looks_like_backup(path):
             raise InputError(f"{path} is not a sycoreview backup. Nothing was changed.")
         with path.open("rb") as file:
             if _digest_up_to_seal(file) != file.read():
                 raise DamageError("it has been cut short or altered, since its checksum does not match")
-            with zipfile.ZipFile(file) as archive:
-                yield archive
+            yield file
     except OSError as error:
         raise InputError(f"Cannot unpack {path}: {error.strerror or error}. Nothing was changed.") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError) as error:
-        raise DamageError(f"its zip is malformed ({error})") from None
 
 
-def _read_manifest(archive: zipfile.ZipFile) -> Manifest:
-    with archive.open(MANIFEST) as file:
-        text = file.read(_LONGEST_MANIFEST)
+def _read_manifest(archive: _BackupZip) -> Manifest:
+    sizes = {member.filename: member.file_size for member in archive.members}
+    if MANIFEST not in sizes or sizes[MANIFEST] > _LONGEST_MANIFEST:
+        raise DamageError(f"its {MANIFEST} is malformed")
+    content = io.BytesIO()
+    archive.copy(MANIFEST, content)
+    text = content.getvalue()
     try:
         origin, ours = Origin.model_validate_json(text), version("sycoreview")
         if origin.format > FORMAT or _numbers(origin.version) > _numbers(ours):

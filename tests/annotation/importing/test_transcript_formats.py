@@ -10,8 +10,8 @@ from annotation.releases.freezing import make_release
 from annotation.releases.importing import import_release
 from encounters.errors import InputError
 from encounters.models import Encounter, Study
-from encounters.readers.archives import zipfile
 from encounters.readers.sources import Source, read_file, read_paths
+from encounters.readers.zips import zipfile
 from tests.annotation.importing.test_importing import everything
 from tests.factories import jsonl, run_plan, transcript
 from tests.files import document, eval_log, eval_members, inspect_header, sample, say, table, task, workbook, zipped
