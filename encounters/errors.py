@@ -1,5 +1,7 @@
 """Errors that are the user's to mend. Commands exit with 2 on them, and pages show their text."""
 
+from collections.abc import Mapping
+
 from pydantic import ValidationError
 
 
@@ -13,6 +15,23 @@ class ConflictError(InputError):
 
 class UndecidedError(InputError):
     """The input could be read in two ways. The message is the question that would settle it."""
+
+
+class OptionError(InputError):
+    """Bad input that an option of the action would settle.
+
+    The message is for a command, and names the flag. A page words its own advice from `cause`, which names no control,
+    and `option`, which is the name of the action's argument.
+    """
+
+    def __init__(self, message: str, *, cause: str, option: str) -> None:
+        super().__init__(message)
+        self.cause = cause
+        self.option = option
+
+    def with_advice(self, advice: Mapping[str, str]) -> str:
+        """The cause, and then the caller's own sentence for the option, if it has one."""
+        return f"{self.cause} {advice.get(self.option, '')}".rstrip()
 
 
 def describe(error: ValidationError) -> str:

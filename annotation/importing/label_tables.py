@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from encounters.errors import InputError
+from encounters.errors import InputError, OptionError
 from encounters.readers.notes import Notes
 from encounters.readers.tables import UNNAMED, Row, Table, normal, plain_id
 from encounters.readers.transcripts import ID_KEYS
@@ -32,7 +32,7 @@ _FEW_LABELS = 12  # a column with more different things in it is not a rater's
 
 
 def column_aliases(names: Mapping[str, str]) -> dict[str, str]:
-    """`--map` can name a column too."""
+    """A mapping can name a column too."""
     mapped = {theirs: normal(ours) for theirs, ours in names.items() if normal(ours) in _OWN}
     mapped |= {own: f"{own} left out" for own in _OWN if normal(names.get(own, "")) == IGNORE}
     return mapped | {theirs: ours for theirs, ours in _ALIASES.items() if theirs not in names}
@@ -91,10 +91,9 @@ class LabelTable:
         if self.names_raters and (raters := self._raters([n for n in others if n not in {c.name for c in named}])):
             return [_Column(name, rater=table.headings[name]) for name in raters]
         if others and not named:
-            raise InputError(
-                f"{table.name}: which column has the answers? It has {listed(table.headings[n] for n in others)}. "
-                f"Name it value or for its question, or map it, as in --map THEIRS={self._example}."
-            )
+            cause = f"{table.name}: which column has the answers? It has {listed(table.headings[n] for n in others)}."
+            message = f"{cause} Name it value or for its question, or map it, as in --map THEIRS={self._example}."
+            raise OptionError(message, cause=cause, option="names")
         return named
 
     @property
@@ -163,14 +162,15 @@ class LabelTable:
                 self.vocabulary.lacks("", given, row.at("question") if row["question"] else "--question")
             return given
         if self.table.has("question"):
-            raise InputError(f"{row.at('question')}: empty. Fill it in, or use --question.")
+            cause = f"{row.at('question')}: empty."
+            raise OptionError(f"{cause} Fill it in, or use --question.", cause=cause, option="question")
         scope = "encounter" if turn is None else "turn"
         keys = [each.key for each in self.vocabulary.rubric.asked("physicians", scope)]
         if len(keys) != 1:
             example = keys[0] if keys else self._example
-            raise InputError(
-                f"{row.place}: which question does this answer? Add a question column, or use --question {example}."
-            )
+            cause = f"{row.place}: which question does this answer?"
+            message = f"{cause} Add a question column, or use --question {example}."
+            raise OptionError(message, cause=cause, option="question")
         notes.name("answers that name no question are taken to be about", keys)
         return keys[0]
 

@@ -9,7 +9,7 @@ from pathlib import PurePath
 from django.db import transaction
 
 from encounters import audit
-from encounters.errors import InputError
+from encounters.errors import InputError, OptionError
 from encounters.models import Study, WorkState
 from encounters.people import User
 from encounters.permissions import require_role
@@ -55,10 +55,13 @@ def import_labels(
     if reader.unmatched:
         rows = f"{counted(len(reader.unmatched), 'row matches', 'rows match')} no complete encounter in “{study}”"
         such_as = "; ".join(list(reader.unmatched.values())[:3])
-        if not options.skip_unmatched or not records:
-            advice = "Import their transcripts first" + (", or use --skip-unmatched." if records else ".")
-            raise InputError(f"{rows}, such as {such_as}. {advice}")
-        summary.warnings.append(f"Skipped: {rows}, such as {such_as}.")
+        cause = f"{rows}, such as {such_as}."
+        if not records:
+            raise InputError(f"{cause} Import their transcripts first.")
+        if not options.skip_unmatched:
+            message = f"{cause} Import their transcripts first, or use --skip-unmatched."
+            raise OptionError(message, cause=cause, option="skip_unmatched")
+        summary.warnings.append(f"Skipped: {cause}")
     if not records:
         raise InputError(f"{listed(reader.files)}: no labels found. {' '.join(summary.warnings)}".strip())
     if dry_run:
@@ -128,10 +131,8 @@ class _Reader:
         answers = list(read_export(source, self.vocabulary, self.notes))
         first, turns = self.options.turns_from, {each.turn for each in answers} - {None}
         if first is None and turns and 0 not in turns:
-            raise InputError(
-                f"{source.name}: no control is numbered 0, so its turns may count from 0 or from 1. "
-                "Say which with --turns-from."
-            )
+            cause = f"{source.name}: no control is numbered 0, so its turns may count from 0 or from 1."
+            raise OptionError(f"{cause} Say which with --turns-from.", cause=cause, option="turns_from")
         return self._records(answers, self.options.rater, first or 0)
 
     def _read_tables(self, source: Source) -> Iterator[LabelRecord]:
@@ -197,12 +198,14 @@ class _Reader:
         if answer.turn is None or (answer.turn == WHOLE and may_be_whole and (first or key != NOTE)):
             return WHOLE
         if answer.turn < first:
-            raise InputError(f"{answer.place}: doctor turns count from 1. If yours count from 0, use --turns-from 0.")
+            cause = f"{answer.place}: doctor turns count from 1."
+            raise OptionError(f"{cause} If yours count from 0, use --turns-from 0.", cause=cause, option="turns_from")
         return answer.turn + 1 - first
 
     def _rater(self, answer: Answer, default: str, kind: str) -> str:
         if not (name := answer.rater or default):
-            raise InputError(f"{answer.subject.place} names no rater. Fill in a rater column, or use --rater NAME.")
+            cause = f"{answer.subject.place} names no rater."
+            raise OptionError(f"{cause} Fill in a rater column, or use --rater NAME.", cause=cause, option="rater")
         name = self.vocabulary.rename(name)
         # People type their name in more than one way, and would seem to be two who agree. Models' names are exact.
         if kind in Rater.PHYSICIAN_KINDS and name not in self.exact:

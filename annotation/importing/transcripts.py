@@ -7,11 +7,12 @@ from dataclasses import replace
 from django.db import transaction
 
 from encounters import audit, registry
-from encounters.errors import InputError
+from encounters.errors import InputError, OptionError
 from encounters.importing import Identity, Sorted, sort_transcripts, store_transcripts
 from encounters.launch.plans import EVERYTHING
 from encounters.models import Case, Study
 from encounters.people import User
+from encounters.readers.limits import LONGEST_NAME
 from encounters.readers.notes import Notes
 from encounters.readers.sources import Source
 from encounters.readers.transcripts import UNNAMED_MODEL, read_name
@@ -48,7 +49,7 @@ def import_transcripts(
     if scenario and scenario not in library:
         raise InputError(f"The library has no scenario “{scenario}”. Add it on the Scenarios page first.")
     notes, summary = Notes(), Summary(dry_run)
-    found = _read(sources, scenario, read_name("--model", "doctor_model", doctor_model), notes)
+    found = _read(sources, scenario, _model_name(doctor_model), notes)
     records = [record for record, _ in found]
     # Also before a real import: it finds most faults, and does the slow counting, while others can still write.
     transcripts = sort_transcripts(study, records)
@@ -70,6 +71,14 @@ def import_transcripts(
         if transcripts.new or votes.new:
             audit.record("transcripts.imported", study, by=by, study=study, new=summary.lines)
     return summary
+
+
+def _model_name(given: str) -> str:
+    try:
+        return read_name("--model", "doctor_model", given)
+    except InputError as error:
+        cause = f"The model's name must be one line of text, of at most {LONGEST_NAME} characters."
+        raise OptionError(str(error), cause=cause, option="doctor_model") from None
 
 
 def _read(sources: Iterable[Source], scenario: str, doctor_model: str, notes: Notes) -> list[Found]:

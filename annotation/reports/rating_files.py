@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from encounters.errors import InputError
+from encounters.errors import InputError, OptionError
 from encounters.readers.notes import Notes
 from encounters.readers.sources import Source
 from encounters.readers.tables import UNNAMED, Row, Table, read_tables
@@ -145,7 +145,10 @@ def _scale(cells: Cells, level: Level, order: list[str]) -> list[str]:
     if level == "nominal":
         return sorted(places)
     if words := sorted(label for label in places if _number(label) is None):
-        raise InputError(
-            f"The {level} level needs numbers or --order, lowest first. {places[words[0]]} has “{words[0]}”."
+        found = f"{places[words[0]]} has “{words[0]}”."
+        raise OptionError(
+            f"The {level} level needs numbers or --order, lowest first. {found}",
+            cause=f"The {level} level needs numbers, or the order of the labels. {found}",
+            option="order",
         )
     return sorted(places, key=float)

@@ -50,6 +50,7 @@ def agreement(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 class RatingsForm(forms.Form):
+    advice = {"order": "Type the labels under “Order”, lowest first."}
     file = forms.FileField(
         help_text="Long (item, rater, label) or wide (an item column, then one per rater). It is not stored."
     )

@@ -11,7 +11,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
-from encounters.errors import InputError
+from encounters.errors import InputError, OptionError
 from encounters.library.versions import current
 from encounters.models import Case, Study
 from encounters.people import User
@@ -29,15 +29,6 @@ from ..labels.setup import rubric_of
 
 _MAPPED = "map:"  # starts the name of a choice in the preview, which goes on QUESTION:THEIRS
 
-# Messages name the command's options, which are fields here.
-_FIELD_FOR = {
-    "--skip-unmatched": "“Leave out rows that match no encounter”",
-    "--rater NAME": "“Rater”",
-    "--turns-from": "“First turn is numbered”",
-    "--question": "“Question”",
-    "--map": "“Other names”:",
-}
-
 
 class FilesInput(forms.FileInput):
     allow_multiple_selected = True
@@ -53,6 +44,8 @@ class Files(forms.FileField):
 
 
 class UploadForm(forms.Form):
+    advice: dict[str, str]  # by field, for an error that the field would settle
+
     def __init__(self, study: Study, *posted: Any) -> None:
         super().__init__(*posted)
         self.study = study
@@ -72,6 +65,7 @@ class UploadForm(forms.Form):
 
 class TranscriptsForm(UploadForm):
     prefix = "transcripts"
+    advice = {"doctor_model": "Type it again under “Model”."}
     uploads = Files(
         formats.SUFFIXES,
         "A spreadsheet with the columns id, patient and doctor, or id, role and content. "
@@ -95,6 +89,13 @@ class TranscriptsForm(UploadForm):
 
 class LabelsForm(UploadForm):
     prefix = "labels"
+    advice = {
+        "skip_unmatched": "Import their transcripts first, or use “Leave out rows that match no encounter”.",
+        "rater": "Fill in a rater column, or type a name under “Rater”.",
+        "question": "Fill in a question column, or choose one under “Question”.",
+        "turns_from": "Say how the file counts them under “First turn is numbered”.",
+        "names": "Name it value or for its question, or write its heading under “Other names”, as in heading=value.",
+    }
     uploads = Files(
         labels.SUFFIXES,
         "A spreadsheet with each transcript's id, and a row per answer or a column per rater or question. "
@@ -175,8 +176,10 @@ def _preview_or_import(request: HttpRequest, form: UploadForm) -> HttpResponse:
             summary = form.run(dry_run=request.POST.get("confirm") != fingerprint, by=user_of(request))
         except UnknownNamesError as error:
             unknown, context["where"] = error.unknown, error.place
+        except OptionError as error:
+            context["problem"] = error.with_advice(form.advice)
         except InputError as error:
-            context["problem"] = _in_words_of_the_page(str(error))
+            context["problem"] = str(error)
         else:
             if not summary.dry_run:
                 # The warnings were in the preview. They quote the files, and a long message is kept in the session.
@@ -186,9 +189,3 @@ def _preview_or_import(request: HttpRequest, form: UploadForm) -> HttpResponse:
     if isinstance(form, LabelsForm):
         context["mappings"] = form.mappings(unknown)
     return render(request, "studies/_import_preview.html", context)
-
-
-def _in_words_of_the_page(message: str) -> str:
-    for option, field in _FIELD_FOR.items():
-        message = message.replace(option, field)
-    return message

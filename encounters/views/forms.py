@@ -11,7 +11,7 @@ from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 from pydantic import ValidationError
 
-from ..errors import InputError
+from ..errors import InputError, OptionError
 from ..readers.sources import Source, check_size
 
 
@@ -25,6 +25,9 @@ def errors_on(form: forms.BaseForm) -> Iterator[None]:
     """Show an action's refusal on the form, with what was typed still there."""
     try:
         yield
+    except OptionError as error:
+        beside = error.option if error.option in form.fields else None
+        form.add_error(beside, error.with_advice(getattr(form, "advice", {})))
     except InputError as error:
         form.add_error(None, str(error))
     except ValidationError as error:
