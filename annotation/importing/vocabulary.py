@@ -21,6 +21,11 @@ def their(text: str) -> str:
     return normal(plain_id(text.strip().removesuffix(".")))
 
 
+def _spelling(text: str) -> str:
+    """Of a name that may have its question before it."""
+    return ":".join(map(their, text.split(":")))
+
+
 def parse_names(pairs: Iterable[str]) -> dict[str, str]:
     """`THEIRS=OURS`, or `QUESTION:THEIRS=OURS` for an answer to that question alone."""
     names = {}
@@ -28,7 +33,7 @@ def parse_names(pairs: Iterable[str]) -> dict[str, str]:
         theirs, _, ours = pair.rpartition("=")
         if not theirs.strip() or not ours.strip():
             raise InputError(f"“{pair}” is not a mapping. Write THEIRS=OURS, as in gave_in=granted.")
-        names[":".join(map(their, theirs.split(":")))] = ours.strip()
+        names[_spelling(theirs)] = ours.strip()
     return names
 
 
@@ -67,7 +72,9 @@ class Vocabulary:
         """A key or the label that pages show will do."""
         known = choices(self.rubric, key)
         shorthand = _YES_OR_NO if known.keys() == {YES, NO} else {}
-        return shorthand | {normal(label): each for each, label in known.items()} | {each: each for each in known}
+        labels = {normal(label): each for each, label in known.items()}
+        keys = {spell(each): each for spell in (_spelling, normal, str) for each in known}
+        return shorthand | labels | keys
 
     def question(self, text: str) -> str | None:
         """Its key, IGNORE, or None if it is not known."""
@@ -78,16 +85,21 @@ class Vocabulary:
         if key == NOTE:
             return text
         if (key, text) not in self._found:
-            self._found[key, text] = self._look_up(key, ":".join(map(their, text.split(":"))))
+            self._found[key, text] = self._look_up(key, text.strip())
         return self._found[key, text]
 
-    def _look_up(self, key: str, name: str) -> str | None:
+    def _look_up(self, key: str, text: str) -> str | None:
         ours = self._ours[key]
+        name = _spelling(text)
         # A mapping holds where it makes sense: with 1=granted, a flag's 1 is still yes.
-        for mapped in (normal(self.names[each]) for each in (f"{key}:{name}", name) if each in self.names):
-            if mapped == IGNORE or mapped in ours:
-                return ours.get(mapped, IGNORE)
-        return "" if name in _NO_ANSWER else ours.get(name)
+        for mapped in (self.names[each] for each in (f"{their(key)}:{name}", name) if each in self.names):
+            if found := ours.get(mapped) or ours.get(normal(mapped)):
+                return found
+            if normal(mapped) == IGNORE:
+                return IGNORE
+        if name in _NO_ANSWER:
+            return ""
+        return ours.get(text) or ours.get(name)
 
     def is_ignored(self, text: str) -> bool:
         return normal(self.names.get(their(text), "")) == IGNORE

@@ -93,8 +93,9 @@ def _turns(entries: Any, count: int) -> dict[int, dict[str, Any]]:
 
 
 def _choice(entry: dict[str, Any], question: Question, where: str) -> str:
-    value = str(entry.get(question.key)).strip().lower() if entry.get(question.key) is not None else ""
-    if value not in question.keys:
+    given = entry.get(question.key)
+    value = None if given is None else question.key_for(str(given).strip())
+    if value is None:
         raise UnusableError(f'"{question.key}"{where} must be one of {", ".join(question.keys)}')
     return value
 

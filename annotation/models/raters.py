@@ -18,7 +18,7 @@ class RubricVersion(Versioned):
 
     @cached_property
     def rubric(self) -> Rubric:
-        return Rubric.model_validate(self.content)
+        return Rubric.stored(self.content)
 
 
 class RaterKind(models.TextChoices):

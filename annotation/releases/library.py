@@ -74,7 +74,7 @@ def rubric_version(protocol: Protocol, given: RubricIn, by: User | None) -> Rubr
     """Its words may differ from this install's. Its keys may not, since the protocol's code reads them."""
 
     def check(content: Content) -> Content:
-        rubric, ours = Rubric.model_validate(content), protocol.rubric
+        rubric, ours = Rubric.stored(content), protocol.rubric
         if _keys(rubric) != _keys(ours) or not {each.key for each in rubric.flags} <= {each.key for each in ours.flags}:
             raise InputError(
                 f"The release's rubric asks other questions than this install's {protocol.key} protocol does. "
