@@ -14,7 +14,7 @@ from tests.shared import DATA, SYCOEVAL, needs_data
 
 pytestmark = needs_data
 
-CASES = reference("reference_cases.json") if DATA.is_dir() else []
+CASES = reference("reference_cases.json") if DATA.is_dir() else [{"name": "skipped"}]
 
 
 def compute(given):
