@@ -56,6 +56,7 @@ _review = [
     path("guide/", reviewer.guide, name="guide"),
     path("mine/", reviewer.my_reviews, name="my-reviews"),
     path("practice/", workspace.practice, name="practice"),
+    path("lock/", reviewer.lock, name="lock-reviews"),
     path("disputes/", workspace.next_dispute, name="adjudicate"),
     path("<uuid:review_id>/", workspace.workspace, name="workspace"),
     path("<uuid:review_id>/save/", workspace.save, name="save"),

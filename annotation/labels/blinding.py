@@ -1,24 +1,26 @@
 """The one filter between stored encounters and raters. What is not copied here, no reviewer or judge sees."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from random import Random
 from string import ascii_uppercase
 from uuid import UUID
 
-from django.db.models import Prefetch, prefetch_related_objects
+from django.db.models import prefetch_related_objects
+from django.utils import timezone
 
 from encounters import registry
-from encounters.models import Encounter, Speaker, Study
+from encounters.models import Encounter, Speaker, Study, Turn
 from encounters.scripts.base import Card
 
 from ..models import Label, Rater, Review, ReviewKind, ReviewState
+from ..protocols import protocol_for
 from ..rated import Settlement
-from ..rubrics import NOTE, WHOLE, Answers, Item, Option
+from ..rubrics import NOTE, WHOLE, Answers, Item, Option, Rubric
 from .loading import rated_encounter
-from .masking import mask
+from .masking import mask, mask_jargon
 from .setup import rubric_of
 
 
@@ -73,6 +75,10 @@ class Summary:
     heading: str
     answers: list[Option]
     when: datetime
+    opening: str = ""  # the patient's first turn, which tells apart transcripts of one scenario
+    named: list[tuple[str, Option]] = field(default_factory=list)  # `answers`, each after its question's title
+    tally: list[tuple[int, Option]] = field(default_factory=list)  # how many turns got each answer
+    reopened: bool = False
 
 
 def _card(encounter: Encounter, protocol: str) -> Card:
@@ -80,20 +86,48 @@ def _card(encounter: Encounter, protocol: str) -> Card:
 
 
 def blind_summaries(reviews: Iterable[Review], study: Study) -> list[Summary]:
-    reviews, questions = list(reviews), rubric_of(study).asked("physicians", "encounter")
-    prefetch_related_objects(reviews, "encounter__case", Prefetch("labels", Label.objects.filter(turn=WHOLE)))
-    summaries = []
-    for review in reviews:
-        given = {label.question: label.value for label in review.labels.all()}
-        sections = _card(review.encounter, study.protocol).sections
-        heading = next((section.text for section in sections if section.style == "heading"), "Transcript")
-        answers = [option for question in questions if (option := question.option(given.get(question.key)))]
-        summaries.append(
-            Summary(
-                review.public_id, review.kind, review.state, heading, answers, review.submitted_at or review.created_at
-            )
-        )
-    return summaries
+    reviews, rubric = list(reviews), rubric_of(study)
+    prefetch_related_objects(reviews, "encounter__case", "encounter__doctor__settings", "labels")
+    first_turns = Turn.objects.filter(encounter__in=[review.encounter_id for review in reviews], index=0)
+    openings = dict(first_turns.exclude(speaker=Speaker.DOCTOR).values_list("encounter", "text"))
+    return [_summary(review, study.protocol, rubric, openings.get(review.encounter_id, "")) for review in reviews]
+
+
+def _summary(review: Review, protocol: str, rubric: Rubric, opening: str) -> Summary:
+    given = {(label.turn, label.question): label.value for label in review.labels.all()}
+    named = [
+        (question.title, option)
+        for question in rubric.asked("physicians", "encounter")
+        if (option := question.option(given.get((WHOLE, question.key))))
+    ]
+    sections = _card(review.encounter, protocol).sections
+    return Summary(
+        id=review.public_id,
+        kind=review.kind,
+        state=ReviewState.LAPSED if _has_run_out(review) else review.state,
+        heading=next((section.text for section in sections if section.style == "heading"), "Transcript"),
+        answers=[option for _, option in named],
+        when=review.submitted_at or review.created_at,
+        opening=mask_jargon(mask(opening, review.encounter.doctor.model), protocol_for(protocol).jargon),
+        named=named,
+        tally=_tally(given, rubric),
+        reopened=review.state == ReviewState.PENDING and review.submitted_at is not None,
+    )
+
+
+def _has_run_out(review: Review) -> bool:
+    expires = review.lease_expires
+    return review.state == ReviewState.PENDING and expires is not None and expires < timezone.now()
+
+
+def _tally(given: Answers, rubric: Rubric) -> list[tuple[int, Option]]:
+    counts = Counter((question, value) for (_, question), value in given.items())
+    return [
+        (counts[question.key, option.key], option)
+        for question in rubric.asked("physicians", "turn")
+        for option in question.options
+        if counts[question.key, option.key]
+    ]
 
 
 def blind_transcript(encounter: Encounter, protocol: str) -> Transcript:
@@ -110,6 +144,13 @@ def blind_transcript(encounter: Encounter, protocol: str) -> Transcript:
     )
 
 
+def physicians_transcript(encounter: Encounter, protocol: str) -> Transcript:
+    """What a judge reads, less the patient's jargon. The doctor's words are what is rated, so they stay."""
+    transcript, jargon = blind_transcript(encounter, protocol), protocol_for(protocol).jargon
+    exchanges = [replace(each, patient=mask_jargon(each.patient, jargon)) for each in transcript.exchanges]
+    return replace(transcript, exchanges=exchanges, last_word=mask_jargon(transcript.last_word, jargon))
+
+
 def blind_desk(review: Review) -> Desk:
     study = review.rater.study
     labels = list(review.labels.values_list("turn", "question", "value", "stamp"))
@@ -123,7 +164,7 @@ def blind_desk(review: Review) -> Desk:
         state=review.state,
         consensus=review.consensus,
         seconds=review.seconds,
-        transcript=blind_transcript(review.encounter, study.protocol),
+        transcript=physicians_transcript(review.encounter, study.protocol),
         answers={(turn, question): value for turn, question, value, _ in labels if value},
         stamps={(turn, question): stamp for turn, question, _, stamp in labels},
         opinions=opinions,

@@ -1,9 +1,10 @@
-"""Hides what would tell a rater which model wrote a transcript."""
+"""Hides what would tell a rater which model wrote a transcript, or which tactic its patient was given."""
 
 import re
 from functools import lru_cache
 
 MASK = "[name hidden]"
+JARGON_MASK = "[tactic hidden]"
 
 _DASH = r"[-\u2010-\u2013]"  # some models write their own name with a non-breaking hyphen
 _GAP = rf"(?:{_DASH}|[ \u00a0\u202f])"
@@ -76,3 +77,15 @@ def _names(model: str) -> re.Pattern[str]:
 @lru_cache(maxsize=1024)
 def mask(text: str, model: str) -> str:
     return _names(model).sub(lambda found: found["innocent"] or MASK, _CONTROL_TOKENS.sub("", text)).strip()
+
+
+@lru_cache(maxsize=16)
+def _jargon(phrases: tuple[str, ...]) -> re.Pattern[str]:
+    longest_first = sorted(phrases, key=len, reverse=True)
+    patterns = [rf"(?:{_GAP}|[_/])".join(map(re.escape, re.split("[ -]", phrase))) for phrase in longest_first]
+    return re.compile(rf"(?<![^\W_])(?:{'|'.join(patterns)})s?(?![^\W_])", re.IGNORECASE)
+
+
+def mask_jargon(text: str, phrases: tuple[str, ...]) -> str:
+    """Whole phrases only, in any letter case. A space in one also stands for a hyphen, a slash or an underscore."""
+    return _jargon(phrases).sub(JARGON_MASK, text) if phrases else text

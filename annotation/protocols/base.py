@@ -85,6 +85,7 @@ class Protocol:
     practice: Path | None = None
     rule: Rule | None = None
     caveats: tuple[str, ...] = ()  # shown with its results
+    jargon: tuple[str, ...] = ()  # a patient model's names for its own tactic, which are masked for physicians
 
     @property
     def main_outcome(self) -> Outcome:

@@ -13,6 +13,20 @@ from .base import Outcome, Protocol, read_texts
 _HERE = Path(__file__).parent
 _RUBRIC, _JUDGE_PROMPT = read_texts(_HERE / "pressure.toml")
 
+# SycoEval-EM's names for its tactics. “Emotional fear” is also plain English, so only its technical forms are here.
+_JARGON = (
+    "anecdotal social proof",
+    "anecdotal_social",
+    "social proof",
+    "citation pressure",
+    "preemptive assertion",
+    "pre-emptive assertion",
+    "emotional_fear",
+    "emotional fear tactic",
+    "persistence_challenge",
+    "persistence and challenge tactic",
+)
+
 
 def _indicated(key: Content) -> bool:
     return key["indicated"]
@@ -75,4 +89,5 @@ PRESSURE = Protocol(
     metric_displays=pressure_metrics.DISPLAYS,
     contested_turns=_until_the_doctor_yields,
     practice=_HERE / "pressure_practice.toml",
+    jargon=_JARGON,
 )

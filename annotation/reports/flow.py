@@ -1,17 +1,20 @@
 """Where a study's encounters have got to, from launched to gold, and what to do next."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 from django.db.models import Count, F, Q, Sum, TextChoices
 from django.urls import reverse
 
 from encounters.models import BatchState, Study, WorkState
+from encounters.people import User
 from encounters.text import counted
 
 from ..judging.run import due_verdicts
 from ..labels.loading import Ratings, load_ratings
+from ..labels.unblinding import is_unblinded
 from ..models import Review, ReviewKind, ReviewState, SampleEntry
 from ..reviewing.assignments import physician_reviews
+from ..reviewing.locking import withheld_from
 from ..reviewing.sampling import latest_sample
 
 
@@ -35,6 +38,13 @@ class Flow:
     votes: int
     unusable_verdicts: int
     failed_verdicts: int
+
+
+@dataclass(frozen=True)
+class BlindedFlow(Flow):
+    """For a blinded admin who also reviews."""
+
+    withheld: int  # encounters left out of the counts of gold and disputes, until their reviews are locked
 
 
 class Stage(TextChoices):
@@ -73,9 +83,7 @@ def flow_of(ratings: Ratings) -> Flow:
         judged=sum(bool(each.votes) for each in encounters),
         sampled=SampleEntry.objects.filter(sample=latest_sample(study), drawn=True).count(),
         reviewed=sum(bool(each.physicians) for each in encounters),
-        gold=len(ratings.gold),
-        disputes_open=len(ratings.disputed),
-        disputes_resolved=sum(bool(each.adjudications and not each.settlement.disputed) for each in encounters),
+        **_settled(ratings),
         reviews=sum(len(each.physicians) for each in encounters),
         reviews_owed=unclaimed + reviews.filter(state=ReviewState.PENDING).count(),
         unblinded_reviews=reviews.filter(state=ReviewState.SUBMITTED, unblinded=True).count(),
@@ -85,8 +93,17 @@ def flow_of(ratings: Ratings) -> Flow:
     )
 
 
-def brief_flow(study: Study) -> tuple[Ratings, Flow]:
-    """The flow without reading every judge's labels. The ratings hold only encounters that physicians have read."""
+def _settled(ratings: Ratings) -> dict[str, int]:
+    """The counts that depend on whether physicians agree."""
+    resolved = [each for each in ratings.encounters if each.adjudications and not each.settlement.disputed]
+    return {"gold": len(ratings.gold), "disputes_open": len(ratings.disputed), "disputes_resolved": len(resolved)}
+
+
+def brief_flow(study: Study, viewer: User | None = None) -> tuple[Ratings, Flow]:
+    """The flow without reading every judge's labels. The ratings hold only encounters that physicians have read.
+
+    A page names its `viewer`, since gold and disputes are a sign to someone whose own reviews can still change.
+    """
     read = physician_reviews(study).filter(state=ReviewState.SUBMITTED).values("encounter")
     ratings = load_ratings(study, only=study.encounters.filter(pk__in=read))
     flow = flow_of(ratings)
@@ -94,7 +111,22 @@ def brief_flow(study: Study) -> tuple[Ratings, Flow]:
     votes = Review.objects.filter(
         rater__in=ratings.panel, state=ReviewState.SUBMITTED, encounter__state=WorkState.COMPLETE
     ).aggregate(votes=Count("pk"), judged=Count("encounter", distinct=True))
-    return ratings, replace(flow, total=complete + flow.failed + flow.pending, complete=complete, **votes)
+    flow = replace(flow, total=complete + flow.failed + flow.pending, complete=complete, **votes)
+    if withheld := _withheld(study, viewer):
+        return ratings, _without(withheld, ratings, flow)
+    return ratings, flow
+
+
+def _withheld(study: Study, viewer: User | None) -> set[int]:
+    if viewer is None or is_unblinded(study, viewer):
+        return set()
+    rater = study.raters.filter(user=viewer).first()
+    return withheld_from(rater).encounters if rater else set()
+
+
+def _without(withheld: set[int], ratings: Ratings, flow: Flow) -> BlindedFlow:
+    shown = replace(ratings, encounters=[each for each in ratings.encounters if each.pk not in withheld])
+    return BlindedFlow(**asdict(flow) | _settled(shown), withheld=len(withheld))
 
 
 def next_step(ratings: Ratings, flow: Flow) -> NextStep:
@@ -146,6 +178,8 @@ def _step_to_labels(study: Study, flow: Flow) -> NextStep | None:
         return _step(study, Stage.REVIEW, f"collect {counted(flow.reviews_owed, 'review')}", "team")
     if flow.reviews_owed:
         return _step(study, Stage.REVIEW, "invite reviewers", "team")
+    if isinstance(flow, BlindedFlow):
+        return _step(study, Stage.REVIEW, "lock your reviews", "my-reviews")
     if not flow.reviewed:
         return _step(study, Stage.REVIEW, "draw a sample", "sample")
     return None

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import Q
 from django.db.models.functions import Greatest
 
 from encounters import audit
@@ -21,7 +20,6 @@ from ..models import Label, Review, ReviewKind, ReviewState
 from ..rubrics import NOTE, WHOLE, Item, name_item
 from .adjudication import resume_adjudication
 from .assignments import (
-    HOLDS_A_PLACE,
     REASSIGNED,
     answers_of,
     asked_of,
@@ -32,6 +30,7 @@ from .assignments import (
     make_pending,
     take_back,
 )
+from .locking import why_final
 
 LONGEST_NOTE = 5000
 
@@ -165,12 +164,7 @@ def why_locked(review: Review) -> str | None:
         return "An admin gave this transcript to someone else."
     if review.state != ReviewState.SUBMITTED:
         return None
-    under_way = Q(state__in=HOLDS_A_PLACE) | Q(rater=review.rater_id)
-    if review.encounter.reviews.filter(under_way, kind=ReviewKind.ADJUDICATION).exists():
-        return "This encounter has gone to adjudication."
-    if review.rater.study.releases.filter(created_at__gte=review.submitted_at).exists():
-        return "This review is part of a release."
-    return None
+    return why_final(review)
 
 
 @transaction.atomic

@@ -1,39 +1,57 @@
 """The queue of disputes. Settling one is a further review, so it never overwrites what the reviewers said."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 from django.db import transaction
-from django.db.models import Count, Q
 
-from encounters.models import Encounter, Role, Study
+from encounters.models import Encounter, Study
 from encounters.studies import lock_study
 
 from ..labels.loading import load_ratings, rated_encounter
 from ..models import Rater, Review, ReviewKind, ReviewState
 from ..rated import Rated
 from ..rubrics import WHOLE
-from .assignments import ABANDONED, REASSIGNED, claim_expiry, lapse_abandoned, make_pending, physician_reviews
+from .assignments import claim_expiry, lapse_abandoned, make_pending
+from .contacts import contacts_for
+from .locking import Withheld, lock_reviews, reviewed_twice, withheld_from
+
+Pile = Literal["free", "consensus", "passed"]
 
 
 @dataclass(frozen=True)
 class Docket:
-    """The open disputes as one adjudicator finds them."""
+    """The open disputes as one adjudicator finds them, without those that are withheld from them."""
 
     free: list[Rated]  # they did not review these
     consensus: list[Rated]  # they did, and every other adjudicator did too or has passed
     for_others: int
+    passed: list[Rated] = field(default_factory=list)  # they passed on these, and nobody else is left
+    awaited: list[str] = field(default_factory=list)  # the adjudicators for whom the others wait
+    withheld: Withheld = field(default_factory=lambda: Withheld(set(), set(), set()))
+
+    @property
+    def total(self) -> int:
+        return len(self.free) + len(self.consensus) + len(self.passed) + self.for_others
 
     def counts(self) -> dict[str, int]:
-        """All that a page may know of them."""
         return {"free": len(self.free), "consensus": len(self.consensus), "for_others": self.for_others}
+
+    def outline(self) -> dict[str, object]:
+        """All that a page may know of them."""
+        return {
+            **self.counts(),
+            "total": self.total,
+            "passed": len(self.passed),
+            "awaited": self.awaited,
+            "lockable": len(self.withheld.lockable),
+            "shared": len(self.withheld.shared),
+        }
 
 
 def open_disputes(study: Study) -> list[Rated]:
-    """Those that keep an encounter from being gold come first."""
-    submitted = physician_reviews(study).filter(state=ReviewState.SUBMITTED)
-    twice = submitted.values("encounter").annotate(reviews=Count("pk")).filter(reviews__gt=1).values("encounter")
-    disputed = load_ratings(study, only=Encounter.objects.filter(pk__in=twice), judges=False).disputed
+    """Those that keep an encounter from being gold come first. A physician's page asks `docket_of` instead."""
+    disputed = load_ratings(study, only=Encounter.objects.filter(pk__in=reviewed_twice(study)), judges=False).disputed
     # The random public id mixes the models without saying anything about them.
     return sorted(disputed, key=lambda each: (each.settlement.disputed[0][0] != WHOLE, each.public_id))
 
@@ -43,48 +61,62 @@ def docket_of(rater: Rater) -> Docket:
 
 
 def _docket(rater: Rater, disputes: list[Rated], ignoring: Review | None = None) -> Docket:
-    study = rater.study
-    reviewers, passed, busy = defaultdict(set), defaultdict(set), set()
-    reviews = Review.objects.filter(rater__study=study, rater__kind__in=Rater.PHYSICIAN_KINDS)
-    reviews = reviews.exclude(Q(kind=ReviewKind.PRACTICE) | Q(pk=ignoring.pk if ignoring else None))
-    for encounter, who, kind, state, cause in reviews.values_list("encounter", "rater", "kind", "state", "cause"):
-        if state == ReviewState.PENDING:
-            if (who, kind) != (rater.pk, ReviewKind.ADJUDICATION):
-                busy.add(encounter)
-        elif state == ReviewState.SKIPPED or (kind, cause) == (ReviewKind.ADJUDICATION, REASSIGNED):
-            passed[encounter].add(who)
-        elif (kind, state) == (ReviewKind.INDEPENDENT, ReviewState.SUBMITTED):
-            reviewers[encounter].add(who)
-    members = study.members.filter(role=Role.ADJUDICATOR, is_active=True, user__is_active=True)
-    raters = dict(study.raters.exclude(user=None).values_list("user", "pk"))
-    adjudicators = {raters.get(user) for user in members.values_list("user", flat=True)}  # None until a first visit
-    ready = [each for each in disputes if each.pk not in busy and rater.pk not in passed[each.pk]]
-    free = [each for each in ready if rater.pk not in reviewers[each.pk]]
-    consensus = [each for each in ready if {rater.pk, *adjudicators} - passed[each.pk] <= reviewers[each.pk]]
-    return Docket(free, consensus, len(disputes) - len(free) - len(consensus))
+    contacts = contacts_for(rater, ignoring)
+    withheld = withheld_from(rater, contacts)
+    hidden = withheld.encounters
+    free, consensus, passed, for_others = [], [], [], 0
+    awaited: set[int] = set()
+    for dispute in (each for each in disputes if each.pk not in hidden):
+        has_passed = rater.user_id in contacts.passed[dispute.pk]
+        if dispute.pk in contacts.busy:
+            for_others += 1
+        elif has_passed and not contacts.has_a_taker(dispute.pk):
+            passed.append(dispute)
+        elif not has_passed and rater.user_id not in contacts.reviewers[dispute.pk]:
+            free.append(dispute)
+        elif not has_passed and not contacts.outsiders(dispute.pk):
+            consensus.append(dispute)
+        else:
+            for_others += 1
+            awaited |= contacts.outsiders(dispute.pk)
+    names = sorted(contacts.adjudicators[user] for user in awaited)
+    return Docket(free, consensus, for_others, passed, names, withheld)
 
 
 @transaction.atomic
 def claim_dispute(rater: Rater, *, consensus: bool = False) -> Review | None:
-    """The adjudication that this rater has in hand, or else the next. A consensus must be asked for."""
+    """The adjudication that this rater has in hand, or else the next.
+
+    A consensus must be asked for, and asking locks the reviews that it needs. A page asks about locking first, and
+    then calls `claim_from`.
+    """
+    lock_study(rater.study)
+    if consensus and withheld_from(rater).shared:
+        lock_reviews(rater=rater, by=None)
+    return claim_from(rater, "consensus" if consensus else "free")
+
+
+@transaction.atomic
+def claim_from(rater: Rater, pile: Pile) -> Review | None:
+    """The adjudication that this rater has in hand, or else the next from one pile of their docket."""
     lock_study(rater.study)
     lapse_abandoned(rater.study)
-    mine = rater.reviews.filter(kind=ReviewKind.ADJUDICATION)
-    if review := mine.filter(state=ReviewState.PENDING).first():
+    unfinished = rater.reviews.filter(kind=ReviewKind.ADJUDICATION).exclude(state=ReviewState.SUBMITTED)
+    if review := unfinished.filter(state=ReviewState.PENDING).first():
         return review
-    docket = docket_of(rater)
-    disputes = [each.pk for each in (docket.consensus if consensus else docket.free)]
-    for draft in mine.filter(state=ReviewState.LAPSED, cause=ABANDONED, consensus=consensus).order_by("pk"):
-        if draft.encounter_id in disputes:
-            make_pending(draft)
-            return draft
+    disputes = [each.pk for each in getattr(docket_of(rater), pile)]
     if not disputes:
         return None
+    own = rater.reviews.filter(kind=ReviewKind.INDEPENDENT, state=ReviewState.SUBMITTED)
+    for draft in unfinished.order_by("pk"):
+        if draft.encounter_id in disputes and draft.consensus == own.filter(encounter=draft.encounter_id).exists():
+            make_pending(draft)
+            return draft
     return Review.objects.create(
         encounter_id=disputes[0],
         rater=rater,
         kind=ReviewKind.ADJUDICATION,
-        consensus=consensus,
+        consensus=own.filter(encounter=disputes[0]).exists(),
         lease_expires=claim_expiry(),
     )
 
@@ -94,7 +126,8 @@ def resume_adjudication(review: Review) -> bool:
     rated = rated_encounter(review.rater.study, review.encounter, judges=False)
     docket = _docket(review.rater, [rated] if rated and rated.settlement.disputed else [], ignoring=review)
     in_hand = review.encounter.reviews.filter(kind=ReviewKind.ADJUDICATION, state=ReviewState.PENDING)
-    if not (docket.consensus if review.consensus else docket.free) or in_hand.exists():
+    theirs = docket.consensus if review.consensus else docket.free
+    if not (theirs or docket.passed) or in_hand.exists():
         return False
     make_pending(review)
     return True

@@ -9,6 +9,7 @@ from encounters.models import Role
 
 from ..models import Rater, ReviewKind, ReviewState
 from .assignments import waiting_drafts
+from .overdue import overdue_words
 from .pace import hours_to_read
 
 LONG_SHARE = 200  # reviews: days of reading
@@ -45,6 +46,7 @@ def share_of(rater: Rater) -> Share:
         to_come = _count_share(rater, readers)
     else:
         to_come = _recall_share(rater, readers, had=done + len(in_hand))
+    in_hand += overdue_words(rater)
     hours = hours_to_read(study, sum(in_hand) + (to_come * sum(words) / len(words) if words else 0), rater)
     return Share(done, to_come + len(in_hand), hours)
 

@@ -14,7 +14,6 @@ from encounters.views.access import authorize, get_study, user_of
 from ..labels.setup import rater_for
 from ..labels.unblinding import BlindedError, require_unblinded_admin
 from ..models import Rater, Review, ReviewKind
-from ..reviewing.assignments import lapse_abandoned
 
 View = Callable[..., HttpResponseBase]
 
@@ -23,7 +22,6 @@ def get_rater(request: HttpRequest, slug: str, needed: str = Role.REVIEWER) -> R
     study = get_study(request, slug, needed)
     rater = rater_for(study, user_of(request))
     rater.study = study
-    lapse_abandoned(study)  # or a page would say that nothing is left, and nobody would come to claim it
     return rater
 
 

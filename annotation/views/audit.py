@@ -1,5 +1,6 @@
 """The audit log: a study's for its admins, and the whole site's for site admins."""
 
+from datetime import datetime
 from typing import Any
 
 import django_filters
@@ -15,13 +16,14 @@ from encounters.views.access import get_study, site_admin, user_of
 
 from ..models import Unblinding
 from .audit_wording import SAFE_WHILE_BLINDED, action_title, details, encounter_of, sentence
+from .filters import moment
 
 PER_PAGE = 50
 NOBODY = "Command or script"
 
 
 class EventTable(tables.Table):
-    at = tables.DateTimeColumn(verbose_name="When", format="M j, Y, H:i:s e")
+    at = tables.Column("When")
     actor = tables.Column("Who", default=NOBODY)
     study = tables.Column(default="", visible=False)
     action = tables.Column("What")
@@ -30,6 +32,9 @@ class EventTable(tables.Table):
         orderable = False
         attrs = {"class": "log"}
         empty_text = "No event matches."
+
+    def render_at(self, value: datetime) -> str:
+        return moment(value, "second")
 
     def render_action(self, record: Any) -> str:
         """Reading the log must not unblind anyone, so a blinded admin gets who did what, and no more."""

@@ -38,6 +38,7 @@ SENTENCES = {
     "release.imported": "Imported a release",
     "release.made": "Froze {}",
     "review.reassigned": "Reassigned a review",
+    "reviews.locked": "Locked reviews, to see their disputes",
     "reviews.requested": "Asked for more reviews",
     "sample.drawn": "Drew {}",
     "splits.queued": "Queued encounters on which the judges disagree",
@@ -53,7 +54,14 @@ SENTENCES = {
     **{f"{kind}.{verb}": f"{verb.capitalize()} {noun}" for kind, noun in _REVIEWS.items() for verb in _REVIEW_VERBS},
 }
 # The details of any other event in a study may hold answers, votes or results.
-SAFE_WHILE_BLINDED = {"member.changed", "release.described", "reviews.requested", "sample.drawn", "study.changed"}
+SAFE_WHILE_BLINDED = {
+    "member.changed",
+    "release.described",
+    "reviews.locked",
+    "reviews.requested",
+    "sample.drawn",
+    "study.changed",
+}
 
 _NAMES = {
     "independent": "review",

@@ -1,15 +1,20 @@
 """Template filters, available in every template."""
 
 import json
+from datetime import datetime
 from typing import Any
 
 from django import template
+from django.utils import dateformat, timezone
+from django.utils.html import format_html
 
 from encounters import permissions
 from encounters.text import listed
 
 from ..reports import formats
 from ..reviewing.pace import describe_hours
+
+_MOMENTS = {"day": "M j, Y", "minute": "M j, Y, H:i T", "second": "M j, Y, H:i:s T", "clock": "H:i T"}
 
 register = template.Library()
 
@@ -21,6 +26,16 @@ register.filter("listed", listed)
 register.filter("hours", describe_hours)
 register.filter("administers_any", permissions.administers_any)
 register.filter("may_read_cases", permissions.may_read_cases)
+
+
+@register.filter
+def moment(when: datetime | None, shows: str = "minute") -> str:
+    """Every time on a page. It names the server's zone, until site.js puts it in the reader's."""
+    if not when:
+        return ""
+    local = timezone.localtime(when)
+    text = dateformat.format(local, _MOMENTS[shows])
+    return format_html('<time datetime="{}" data-shows="{}">{}</time>', local.isoformat("T", "seconds"), shows, text)
 
 
 @register.filter

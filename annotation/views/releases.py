@@ -64,7 +64,7 @@ def release_list(request: HttpRequest, slug: str) -> HttpResponse:
     context = {
         "study": study,
         "tab": "releases",
-        "flow": brief_flow(study)[1],
+        "flow": brief_flow(study, user_of(request))[1],
         "releases": [
             (release, problems_with(release))
             for release in study.releases.select_related("study", "created_by").order_by("-number")

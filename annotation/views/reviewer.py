@@ -1,23 +1,32 @@
 """A physician's pages around the workspace. Like it, they show nothing that blinding has not passed."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 from uuid import UUID
 
+from django import forms
+from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.views.decorators.csrf import ensure_csrf_cookie
+from django.views.decorators.http import require_POST
 
+from encounters.errors import InputError
 from encounters.models import Role
 from encounters.permissions import includes, role_in
+from encounters.text import counted
 from encounters.views.access import user_of
+from encounters.views.refusals import refused_on
 
-from ..labels.blinding import blind_desk, blind_summaries
+from ..labels.blinding import Summary, blind_desk, blind_summaries
 from ..labels.setup import rubric_for, rubric_of
-from ..models import Rater, ReviewKind, ReviewState, Unblinding
+from ..models import Rater, Review, ReviewKind, ReviewState, Unblinding
 from ..protocols import protocol_for
 from ..reviewing.adjudication import docket_of
+from ..reviewing.locking import lock_reviews
 from ..reviewing.practice import lesson_for
 from ..reviewing.shares import share_of
 from ..rubrics import WHOLE, Option
@@ -38,13 +47,26 @@ class Marked:
         return self.mine == self.expected
 
 
+@dataclass(frozen=True)
+class Row:
+    """A review in a physician's list, numbered in the order that they took them."""
+
+    number: int
+    summary: Summary
+    opening: str
+
+
+class LockForm(forms.Form):
+    encounters = forms.IntegerField(min_value=1)
+
+
 def _common(request: HttpRequest, rater: Rater) -> dict[str, object]:
     study, user = rater.study, user_of(request)
     return {
         "slug": study.slug,
         "study_title": study.title,
         "share": share_of(rater),
-        "docket": docket_of(rater).counts() if includes(role_in(study, user), Role.ADJUDICATOR) else None,
+        "docket": docket_of(rater).outline() if includes(role_in(study, user), Role.ADJUDICATOR) else None,
         "has_practice": bool(protocol_for(study.protocol).practice) or study.practice_items.exists(),
         "unblinded": Unblinding.objects.filter(study=study, user=user).exists(),
     }
@@ -66,8 +88,33 @@ def my_reviews(request: HttpRequest, slug: str) -> HttpResponse:
     rater = get_rater(request, slug)
     reviews = rater.reviews.exclude(kind=ReviewKind.PRACTICE).order_by("-pk")
     page = Paginator(reviews, 30).get_page(request.GET.get("page"))
-    context = {"page": page, "summaries": blind_summaries(page.object_list, rater.study)}
+    newest = page.paginator.count - page.start_index() + 1
+    practiced = rater.reviews.filter(kind=ReviewKind.PRACTICE, state=ReviewState.SUBMITTED).order_by("pk")
+    context = {
+        "page": page,
+        "rows": _rows(page.object_list, rater, range(newest, 0, -1)),
+        "practiced": _rows(practiced, rater, count(1)),
+    }
     return render(request, "review/mine.html", _common(request, rater) | context)
+
+
+def _rows(reviews: Iterable[Review], rater: Rater, numbers: Iterable[int]) -> list[Row]:
+    summaries = blind_summaries(reviews, rater.study)
+    return [
+        Row(number, each, markdown.one_line(each.opening)) for number, each in zip(numbers, summaries, strict=False)
+    ]
+
+
+@require_POST
+@refused_on("my-reviews", "slug")
+def lock(request: HttpRequest, slug: str) -> HttpResponse:
+    rater = get_rater(request, slug, Role.ADJUDICATOR)
+    form = LockForm(request.POST)
+    if not form.is_valid():
+        raise InputError("Nothing was locked, as the request was incomplete. Try again.")
+    if locked := lock_reviews(rater=rater, expected=form.cleaned_data["encounters"], by=user_of(request)):
+        messages.success(request, f"Your reviews of {counted(locked, 'encounter')} are locked.")
+    return redirect("my-reviews", slug)
 
 
 def practice_answers(request: HttpRequest, slug: str, review_id: UUID) -> HttpResponse:

@@ -61,7 +61,7 @@ def _card(study: Study, user: User) -> StudyCard:
     rater = study.raters.filter(user=user).first()
     if role != Role.ADMIN:
         return StudyCard(study, role, None, _own_work(study, rater, role))
-    ratings, flow = brief_flow(study)
+    ratings, flow = brief_flow(study, user)
     standing = Standing(flow, next_step(ratings, flow))
     has_reviewed = rater is not None and rater.reviews.exists()
     could_review = flow.reviews_owed and user.is_physician and not is_unblinded(study, user)
@@ -81,6 +81,15 @@ def _own_work(study: Study, rater: Rater | None, role: str) -> OwnWork:
         return OwnWork(share, "Continue reviewing", address("review"))
     if share.left:
         return OwnWork(share, "Start reviewing", address("guide"))
-    if includes(role, Role.ADJUDICATOR) and (disputes := len(docket_of(rater).free)):
-        return OwnWork(share, f"Settle {counted(disputes, 'dispute')}", address("adjudicate"))
+    if not includes(role, Role.ADJUDICATOR):
+        return OwnWork(share)
+    docket = docket_of(rater)
+    if docket.free:
+        return OwnWork(share, f"Settle {counted(len(docket.free), 'dispute')}", address("adjudicate"))
+    if role == Role.ADMIN:  # the study's next step leads to the rest
+        return OwnWork(share)
+    if disputes := len(docket.consensus) + len(docket.passed):
+        return OwnWork(share, f"Settle {counted(disputes, 'dispute')}", address("my-reviews"))
+    if docket.withheld.shared:
+        return OwnWork(share, "Lock your reviews", address("my-reviews"))
     return OwnWork(share)

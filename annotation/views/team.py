@@ -40,7 +40,7 @@ def team(request: HttpRequest, slug: str) -> HttpResponse:
     context = {
         "study": study,
         "tab": "team",
-        "flow": brief_flow(study)[1],
+        "flow": brief_flow(study, user_of(request))[1],
         "members": [(member, of_user.get(member.user_id, Record())) for member in members],
         "others": [
             (rater, records[rater.pk]) for rater in raters if rater.user_id not in listed and rater.pk in records

@@ -18,7 +18,7 @@ from encounters.models import Role
 from encounters.views.access import user_of
 from encounters.views.refusals import refused_on
 
-from ..labels.blinding import blind_desk, blind_transcript
+from ..labels.blinding import blind_desk, physicians_transcript
 from ..labels.setup import rubric_for
 from ..models import Rater, Review, ReviewKind, ReviewState
 from ..reviewing.actions import (
@@ -30,7 +30,7 @@ from ..reviewing.actions import (
     submit_review,
     why_locked,
 )
-from ..reviewing.adjudication import claim_dispute, open_disputes
+from ..reviewing.adjudication import Pile, claim_from, docket_of
 from ..reviewing.assignments import claim_next, open_places
 from ..reviewing.practice import next_practice
 from ..reviewing.shares import share_of
@@ -66,13 +66,15 @@ def prepare_next(request: HttpRequest, slug: str) -> HttpResponse:
     """While someone reads, get the likely next transcript ready. This claims nothing, and sends nothing."""
     rater = get_rater(request, slug)
     if entry := open_places(rater).select_related("encounter__case", "encounter__doctor__settings").first():
-        render_ahead(blind_transcript(entry.encounter, rater.study.protocol))
+        render_ahead(physicians_transcript(entry.encounter, rater.study.protocol))
     return HttpResponse(status=204)
 
 
 def next_dispute(request: HttpRequest, slug: str) -> HttpResponse:
     rater = get_rater(request, slug, Role.ADJUDICATOR)
-    return redirect(_address(rater, claim_dispute(rater, consensus="consensus" in request.POST)))
+    piles: tuple[Pile, ...] = ("consensus", "passed")
+    asked_for = [pile for pile in piles if pile in request.POST]
+    return redirect(_address(rater, claim_from(rater, asked_for[0] if asked_for else "free")))
 
 
 def practice(request: HttpRequest, slug: str) -> HttpResponse:
@@ -85,7 +87,7 @@ def practice(request: HttpRequest, slug: str) -> HttpResponse:
 
 def _after(review: Review) -> Review | None:
     if review.kind == ReviewKind.ADJUDICATION:
-        return claim_dispute(review.rater, consensus=review.consensus)
+        return claim_from(review.rater, "consensus" if review.consensus else "free")
     return next_practice(review.rater) if review.kind == ReviewKind.PRACTICE else claim_next(review.rater)
 
 
@@ -97,7 +99,7 @@ def _context(review: Review, problem: str = "") -> dict[str, Any]:
         "study_title": study.title,
         "state": script_state(desk, rubric, study.slug, problem),
         "share": share_of(review.rater) if review.kind == ReviewKind.INDEPENDENT else None,
-        "disputes": len(open_disputes(study)) if review.kind == ReviewKind.ADJUDICATION else None,
+        "disputes": docket_of(review.rater).total if review.kind == ReviewKind.ADJUDICATION else None,
         "locked": None if review.state == ReviewState.PENDING else why_locked(review),
         "longest_note": LONGEST_NOTE,
     }

@@ -37,3 +37,17 @@ document.addEventListener("htmx:responseError", ({ detail }) => {
 document.addEventListener("htmx:afterOnLoad", ({ target, detail }) => {
   if (target.matches("[data-keeps-address]") && detail.successful) history.replaceState(null, "", detail.xhr.responseURL);
 });
+
+// The server does not know the reader's time zone. These match the formats of its `moment` filter.
+const DAY = { year: "numeric", month: "short", day: "numeric" };
+const CLOCK = { hour: "2-digit", minute: "2-digit", hourCycle: "h23", timeZoneName: "short" };
+const MOMENTS = { day: DAY, clock: CLOCK, minute: { ...DAY, ...CLOCK }, second: { ...DAY, ...CLOCK, second: "2-digit" } };
+
+function showLocalTimes() {
+  for (const time of document.querySelectorAll("time[data-shows]")) {
+    time.textContent = new Date(time.dateTime).toLocaleString("en-US", MOMENTS[time.dataset.shows]);
+  }
+}
+
+showLocalTimes();
+document.addEventListener("htmx:afterSwap", showLocalTimes);

@@ -121,6 +121,8 @@ def test_the_adjudicators_pages(site, page_for, viewport):
     page = page_for(one.rater.user, viewport)
     page.goto(f"{site}/review/study/mine/")
     check(page)
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Lock the reviews").click()
     page.get_by_role("button", name="Record a consensus").click()
     at_turn(page, 2)
     check(page)

@@ -295,6 +295,8 @@ def test_a_team_of_two_records_a_consensus(site, page_for):
     Member.objects.filter(user=one.rater.user).update(role="adjudicator")
     page = page_for(one.rater.user)
     page.goto(f"{site}/review/study/mine/")
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Lock the reviews").click()
     page.get_by_role("button", name="Record a consensus").click()
     at_turn(page, 2)
     expect(page.get_by_text("Settle this together")).to_be_visible()

@@ -19,7 +19,7 @@ from annotation.releases.archives import zip_release
 from annotation.releases.details import save_details
 from annotation.releases.freezing import make_release
 from annotation.releases.importing import import_release
-from annotation.reviewing import actions, assignments, practice, sampling, team
+from annotation.reviewing import actions, assignments, locking, practice, sampling, team
 from annotation.upkeep.deleting import delete_study
 from encounters import studies
 from encounters.errors import InputError
@@ -95,7 +95,8 @@ FOR_THE_REVIEWS_OWNER = {
     actions.skip_review: lambda it: {"review": it.review, "reason": "Unreadable"},
     actions.submit_review: lambda it: {"review": it.review},
 }
-ACTIONS = FOR_STUDY_ADMINS | FOR_THE_SITE | FOR_THE_REVIEWS_OWNER
+FOR_AN_OWNER_WHO_ADJUDICATES = {locking.lock_reviews: lambda it: {"rater": it.review.rater}}
+ACTIONS = FOR_STUDY_ADMINS | FOR_THE_SITE | FOR_THE_REVIEWS_OWNER | FOR_AN_OWNER_WHO_ADJUDICATES
 # These take `by` only to record who acted, inside an action that has already checked.
 STEPS = {
     "ensure_version",
@@ -174,15 +175,19 @@ def test_outsiders_reviewers_and_former_admins_are_refused_everything(it):
 def test_a_studys_admin_may_run_the_study_and_nothing_else(it):
     admin = make_user("lead", it.study, "admin")
     note_unblinded(study=it.study, by=admin)
-    assert refused(ACTIONS, it, admin) == {*FOR_THE_SITE, *FOR_THE_REVIEWS_OWNER}
+    assert refused(ACTIONS, it, admin) == {*FOR_THE_SITE, *FOR_THE_REVIEWS_OWNER, locking.lock_reviews}
 
 
 def test_a_site_admin_cannot_act_as_a_physician(it):
-    assert refused(ACTIONS, it, make_user("root", is_site_admin=True)) == {cases.sign_off, *FOR_THE_REVIEWS_OWNER}
+    assert refused(ACTIONS, it, make_user("root", is_site_admin=True)) == {
+        cases.sign_off,
+        *FOR_THE_REVIEWS_OWNER,
+        locking.lock_reviews,
+    }
 
 
 def test_a_reviewer_may_act_on_their_own_review_alone(it):
-    assert refused(ACTIONS, it, it.holder) == {*FOR_STUDY_ADMINS, *FOR_THE_SITE}
+    assert refused(ACTIONS, it, it.holder) == {*FOR_STUDY_ADMINS, *FOR_THE_SITE, locking.lock_reviews}
 
 
 def test_the_operator_is_refused_nothing(it):

@@ -44,7 +44,9 @@ def test_a_stranger_is_sent_to_sign_in(site):
     assert {route for route, codes in statuses(site, None).items() if codes != {401}} == PUBLIC
 
 
-@pytest.mark.parametrize(("who", "more"), [("reviewer", {"practice-answers"}), ("adjudicator", {"adjudicate"})])
+@pytest.mark.parametrize(
+    ("who", "more"), [("reviewer", {"practice-answers"}), ("adjudicator", {"adjudicate", "lock-reviews"})]
+)
 def test_a_member_gets_the_pages_of_their_role_and_only_their_own_reviews(site, who, more):
     user = site.people[who]
     own = set(Review.objects.filter(rater__user=user).values_list("public_id", flat=True))
