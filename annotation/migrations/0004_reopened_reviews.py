@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations, models
 
 
-def recall_submitted_answers(apps, schema_editor):
+def recall_submitted_answers(apps: Any, schema_editor: Any) -> None:
     """A review that is reopened now has its submitted answers only in the audit log."""
     database = schema_editor.connection.alias
     reviews = apps.get_model("annotation", "Review").objects.using(database)
