@@ -12,7 +12,7 @@ from .accounts.sessions import note_use
 
 
 class SignInRequiredMiddleware(LoginRequiredMiddleware):
-    def process_view(self, request: HttpRequest, view_func: Callable[..., Any], *arguments: Any) -> Any:  # type: ignore[override]
+    def process_view(self, request: HttpRequest, view_func: Callable[..., Any], *arguments: Any) -> Any:
         if getattr(view_func, "login_required", True):
             note_use(request)  # before the view, which may tell the page when its sign-in ends
         return super().process_view(request, view_func, *arguments)

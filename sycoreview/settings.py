@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import environ
 from csp.constants import NONE, SELF
 
-from .home import home_folder, secret_key
+from .home import home_folder, prepare_database_file, secret_key
 
 HOME = home_folder()
 if (HOME / ".env").is_file():
@@ -82,6 +82,8 @@ if "sqlite" in _DATABASE.get("ENGINE", ""):
     # IMMEDIATE takes the write lock when a transaction begins, which is the only time that SQLite will wait for it.
     _OPTIONS = {"transaction_mode": "IMMEDIATE", "timeout": 60, "init_command": "PRAGMA journal_mode=WAL"}
     _DATABASE["CONN_MAX_AGE"] = None
+    if _DATABASE["NAME"] != ":memory:":
+        prepare_database_file(Path(_DATABASE["NAME"]))
 else:
     _OPTIONS = {"pool": {"min_size": 1, "max_size": 12, "timeout": 30}}
     _DATABASE["CONN_HEALTH_CHECKS"] = True

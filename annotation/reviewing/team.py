@@ -1,6 +1,7 @@
 """Changes who is on a study's team, and in which role."""
 
 from django.db import transaction
+from django.dispatch import Signal
 
 from encounters import audit
 from encounters.errors import InputError
@@ -12,10 +13,16 @@ from encounters.studies import lock_study
 from ..models import ReviewKind
 from .assignments import free_claims
 
+# Sent with `user` and `by`, inside the transaction. Each receiver returns sentences on what else the change has done.
+member_changed = Signal()
+
 
 @transaction.atomic
-def set_member(*, study: Study, user: User, role: str, is_active: bool, by: User | None) -> None:
-    """Deactivating someone frees the transcripts that they hold. Their labels and drafts stay."""
+def set_member(*, study: Study, user: User, role: str, is_active: bool, by: User | None) -> list[str]:
+    """Set someone's place on the team. Returns a sentence for each invitation link that this has ended.
+
+    Deactivating someone frees the transcripts that they hold. Their labels and drafts stay.
+    """
     require_role(study, by)
     if role not in Role.values:
         raise InputError(f"Choose a role: {', '.join(Role.values)}.")
@@ -31,3 +38,4 @@ def set_member(*, study: Study, user: User, role: str, is_active: bool, by: User
         free_claims(study, user, ReviewKind.ADJUDICATION)
     if old != new:
         audit.record("member.changed", user, by=by, study=study, old=old, new=new)
+    return [notice for _, notices in member_changed.send(Member, user=user, by=by) for notice in notices]

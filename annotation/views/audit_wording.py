@@ -27,6 +27,7 @@ SENTENCES = {
     "invitation.made": "Made an invitation link for {}",
     "judge.added": "Added the judge {}",
     "labels.imported": "Imported labels",
+    "link.ended": "Ended an unused link for {}",
     "member.changed": "Set the role of {}",
     "model.terms_changed": "Changed the price or limit of {}",
     "panel.chosen": "Made {} the current panel",
@@ -52,6 +53,13 @@ SENTENCES = {
         for verb in ("saved", "retired", "restored")
     },
     **{f"{kind}.{verb}": f"{verb.capitalize()} {noun}" for kind, noun in _REVIEWS.items() for verb in _REVIEW_VERBS},
+}
+# For a change that turned `is_active` off or on.
+_ACCESS_SENTENCES = {
+    ("account.changed", False): "Deactivated the account of {}",
+    ("account.changed", True): "Restored the account of {}",
+    ("member.changed", False): "Deactivated {} in the study",
+    ("member.changed", True): "Restored {} to the study",
 }
 # The details of any other event in a study may hold answers, votes or results.
 SAFE_WHILE_BLINDED = {
@@ -79,8 +87,20 @@ def action_title(action: str) -> str:
 
 
 def sentence(event: AuditEvent) -> str:
-    known = SENTENCES.get(event.action)
+    known = _access_sentence(event) or SENTENCES.get(event.action)
     return known.format(event.subject) if known else f"{action_title(event.action)}: {event.subject}"
+
+
+def _access_sentence(event: AuditEvent) -> str | None:
+    """Adding, deactivating and restoring someone are stored as changes, and only the values tell them apart."""
+    if event.action not in ("account.changed", "member.changed") or not event.new:
+        return None
+    is_active = event.new["is_active"]
+    if event.old is None and is_active:
+        return "Added {} to the study"
+    if event.old and event.old["is_active"] == is_active:
+        return None
+    return _ACCESS_SENTENCES[event.action, is_active]
 
 
 def details(event: AuditEvent) -> list[str]:

@@ -1,4 +1,4 @@
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from django import forms
 from django.contrib import messages
@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from encounters.errors import InputError
-from encounters.models import Role
+from encounters.models import Member, Role
 from encounters.views.access import get_study, user_of
 from encounters.views.refusals import refused_on, typed_before_refusal
 
@@ -29,9 +29,10 @@ class InviteForm(forms.Form):
 
 def team(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_study(request, slug)
-    records, raters = records_of(study), list(study.raters.filter(kind__in=Rater.PHYSICIAN_KINDS))
+    records = records_of(study)
+    raters = list(study.raters.filter(kind__in=Rater.PHYSICIAN_KINDS).select_related("user"))
     of_user = {rater.user_id: records.get(rater.pk, Record()) for rater in raters}
-    members = list(study.members.select_related("user").order_by("-is_active", "pk"))
+    members = list(study.members.select_related("user").order_by("-user__is_active", "-is_active", "pk"))
     listed = {member.user_id for member in members}
     reviews = (
         Review.objects.filter(rater__in=raters).exclude(kind=ReviewKind.PRACTICE).select_related("rater", "encounter")
@@ -48,6 +49,7 @@ def team(request: HttpRequest, slug: str) -> HttpResponse:
         "held": reviews.filter(state=ReviewState.PENDING).annotate(answered=answered).order_by("created_at"),
         "skipped": reviews.filter(state=ReviewState.SKIPPED).order_by("-pk")[:50],
         "roles": Role.choices,
+        "form_id": uuid4(),
         "form": InviteForm(initial=typed_before_refusal(request, reverse("invite", args=[slug]))),
     }
     return render(request, "studies/team.html", context)
@@ -59,11 +61,22 @@ def change_member(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     study = get_study(request, slug)
     member, role = get_object_or_404(study.members, pk=pk), request.POST.get("role", "")
     active = {"deactivate": False, "restore": True}.get(request.POST.get("action", ""), member.is_active)
-    set_member(study=study, user=member.user, role=role, is_active=active, by=user_of(request))
-    messages.success(
-        request, f"{member.user} is {f'an active {role}' if active else 'deactivated; their labels stay'}."
-    )
+    notices = set_member(study=study, user=member.user, role=role, is_active=active, by=user_of(request))
+    messages.success(request, _standing(study.members.get(pk=pk)))
+    for notice in notices:
+        messages.warning(request, notice)
     return redirect("team", slug)
+
+
+def _standing(member: Member) -> str:
+    """What this person can do in the study now, which their account decides before their role does."""
+    if not member.user.is_active:
+        return f"{member.user} cannot sign in, because their account is deactivated. A site admin can restore it."
+    if member.user.is_site_admin:
+        return f"{member.user} is a site admin, and keeps full access to every study."
+    if not member.is_active:
+        return f"{member.user} is deactivated; their labels stay."
+    return f"{member.user} is an active {member.role}."
 
 
 @require_POST

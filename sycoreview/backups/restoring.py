@@ -101,5 +101,6 @@ def _swap_releases(folder: Path, undo: ExitStack) -> None:
     if settings.RELEASES.exists():
         settings.RELEASES.rename(old)
         undo.callback(old.rename, settings.RELEASES)
+    new.chmod(0o700)
     new.rename(settings.RELEASES)
     undo.callback(settings.RELEASES.rename, new)

@@ -50,8 +50,9 @@ def invite(
     study: StudyOption,
     role: Annotated[Literal["reviewer", "adjudicator", "admin"], typer.Option()] = "reviewer",
     base_url: BaseUrl = "",
+    new: Annotated[bool, typer.Option("--new", help="Refuse if an account has that name already.")] = False,
 ) -> None:
-    """Add someone to a study, and print the link to give them."""
+    """Add someone to a study, and print the link to give them. It never lowers a role."""
     prepare()
     from django.db import transaction
 
@@ -61,7 +62,12 @@ def invite(
 
     base = _base(base_url)
     with transaction.atomic():
-        invitation = people.invite(name=name, study=open_study(slug=study, by=None), role=role, by=None)
+        invitation = people.invite(name=name, study=open_study(slug=study, by=None), role=role, by=None, only_new=new)
+    if not invitation.is_new:
+        made = f"{invitation.user.created_at:%Y-%m-%d}"
+        warn(f"This is the existing account “{invitation.user}”, made on {made}. Add --new to refuse a name in use.")
+    for notice in invitation.notices:
+        warn(notice)
     how = "It works once, and asks for a password." if invitation.sets_password else "They sign in as usual."
     warn(f"Give {invitation.user} this link. {how}")
     say(base + invitation.path)
@@ -73,4 +79,9 @@ def reset_password(name: str, base_url: BaseUrl = "") -> None:
     prepare()
     from ..accounts import people
 
-    say(_base(base_url) + people.reset_password(user=people.user_named(name), by=None))
+    base, user = _base(base_url), people.user_named(name)
+    notices = people.notices_of_reset(user)
+    path = people.reset_password(user=user, by=None)
+    for notice in notices:
+        warn(notice)
+    say(base + path)

@@ -101,7 +101,7 @@ def test_an_admin_gets_no_link_to_an_account_that_opens_more_than_their_own(stud
     for name in ("ANN", "bob"):
         with pytest.raises(InputError, match="has not signed in yet"):
             invite(name=name, study=study, role="reviewer", by=boss)
-    assert list(Link.objects.values_list("user", flat=True)) == [waiting.user.pk]
+    assert list(Link.objects.filter(ending="").values_list("user", flat=True)) == [waiting.user.pk]
 
 
 def test_a_link_that_one_admin_holds_never_comes_to_open_another_study(study, root):

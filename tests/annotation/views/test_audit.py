@@ -47,7 +47,7 @@ def test_changes_to_accounts_roles_sign_offs_and_settings_read_as_sentences(clie
         "root Made an account for root Physician author: yes Site admin: yes",
         "root Chose a password Link: first admin",
         "root Made an account for <b>ann</b> {0}",
-        "root study Set the role of <b>ann</b> {0} Active: yes Role: reviewer",
+        "root study Added <b>ann</b> {0} to the study Active: yes Role: reviewer",
         "root study Made an invitation link for <b>ann</b> {0}",
         "root study Set the role of <b>ann</b> {0} Role: reviewer → admin",
         "root Changed the account of <b>ann</b> {0} Physician author: no → yes",
