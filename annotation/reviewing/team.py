@@ -1,5 +1,7 @@
 """Changes who is on a study's team, and in which role."""
 
+from typing import Any
+
 from django.db import transaction
 from django.dispatch import Signal
 
@@ -38,4 +40,5 @@ def set_member(*, study: Study, user: User, role: str, is_active: bool, by: User
         free_claims(study, user, ReviewKind.ADJUDICATION)
     if old != new:
         audit.record("member.changed", user, by=by, study=study, old=old, new=new)
-    return [notice for _, notices in member_changed.send(Member, user=user, by=by) for notice in notices]
+    replies: list[tuple[Any, Any]] = member_changed.send(Member, user=user, by=by)
+    return [notice for _, notices in replies for notice in notices]
