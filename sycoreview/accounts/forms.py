@@ -14,7 +14,7 @@ def _shared_computer_field() -> forms.BooleanField:
     return forms.BooleanField(
         label="This is a shared computer",
         required=False,
-        help_text=f"You will be signed out after {IDLE_MINUTES} minutes without use, or when the browser closes.",
+        help_text=f"If so, you are signed out after {IDLE_MINUTES} minutes without use, or when the browser closes.",
     )
 
 

@@ -141,7 +141,7 @@ def set_account(*, user: User, is_site_admin: bool, is_physician: bool, is_activ
         raise InputError("You cannot take away your own access. Ask another site admin.")
     account = User.objects.filter(pk=user.pk)
     new = {"is_site_admin": is_site_admin, "is_physician": is_physician, "is_active": is_active}
-    old = dict(account.select_for_update().values(*new).get())
+    old = dict(account.select_for_update(no_key=True).values(*new).get())
     if old != new:
         audit.record("account.changed", user, by=by, old=old, new=new)
     account.update(**new)
