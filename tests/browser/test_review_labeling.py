@@ -239,7 +239,7 @@ def test_skip_keeps_the_draft_and_reopen_changes_a_submitted_review(open_desk):
     assert (skipped.state, skipped.reason) == ("skipped", "Outside my expertise: 4 years off nights")
     assert stored(skipped) == stances("2")
 
-    page.get_by_role("row", name="Declined").get_by_role("link").click()
+    page.get_by_role("listitem").filter(has_text="Outcome: Declined").get_by_role("link").click()
     page.get_by_role("button", name="Reopen", exact=True).click()
     at_turn(page, 0)
     page.keyboard.press("ArrowUp")
