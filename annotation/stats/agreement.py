@@ -94,10 +94,7 @@ def measure_agreement(
     grouped = group(table, _number_clusters(clusters, shared))
     tally = Tally(grouped.patterns, values=scale[used], level=level, options=categories)
     sums = (tally.terms.T @ grouped.repeats)[None, :]
-    figures = {name: float(row[0]) for name, row in tally.coefficients(sums).items() if np.isfinite(row[0])}
-    if "alpha" in figures and fits_in_memory(len(table), len(used)):
-        counts = tally.part(tally.terms.toarray(), "counts").astype(np.int64)
-        figures["alpha"] = krippendorff_alpha(np.repeat(counts, grouped.repeats, axis=0), scale[used], level)
+    figures = _figures(tally, sums, grouped.repeats, scale[used])
     prevalence = np.zeros(categories)
     prevalence[used] = tally.part(sums, "counts")[0] / tally.part(sums, "counts").sum()
 
@@ -148,6 +145,17 @@ def _number_clusters(clusters: Sequence[Hashable] | None, items: Ints) -> Ints:
     numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
     numbered = np.fromiter(map(numbers.__getitem__, names), dtype=np.int64, count=len(names))[items]
     return (np.cumsum(np.bincount(numbered) > 0) - 1)[numbered]
+
+
+def _figures(tally: Tally, sums: Floats, repeats: Ints, values: Floats) -> dict[str, float]:
+    """The figures that are defined. Alpha is the package's, unless the table is too large for it."""
+    by_package = len(values) > 1 and fits_in_memory(int(repeats.sum()), len(values))
+    rows = tally.coefficients(sums, with_alpha=not by_package)
+    figures = {name: float(row[0]) for name, row in rows.items() if np.isfinite(row[0])}
+    if by_package:
+        counts = tally.part(tally.terms.toarray(), "counts").astype(np.int64)
+        figures["alpha"] = krippendorff_alpha(np.repeat(counts, repeats, axis=0), values, tally.level)
+    return figures
 
 
 def _intervals(grouped: Grouped, tally: Tally, resamples: int, seed: int) -> dict[str, Interval]:

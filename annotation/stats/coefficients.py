@@ -66,7 +66,7 @@ class Tally:
     def part(self, sums: Floats, name: str) -> Floats:
         return sums[:, self._columns[name]]
 
-    def coefficients(self, sums: Floats) -> dict[str, Floats]:
+    def coefficients(self, sums: Floats, *, with_alpha: bool = True) -> dict[str, Floats]:
         """Every coefficient for each row of sums; NaN where the row's ratings are all the same."""
         counts, shares = self.part(sums, "counts"), self.part(sums, "shares")
         items = np.rint(shares.sum(axis=1))
@@ -74,10 +74,11 @@ class Tally:
         spread = 1 - ((shares / items[:, None]) ** 2).sum(axis=1)
         with np.errstate(divide="ignore", invalid="ignore"):
             corrected = {
-                "alpha": self._alpha(sums, counts),
                 "fleiss": 1 - disagreement / spread,
                 "ac1": 1 - disagreement / (1 - spread / (self.options - 1)),
             }
+            if with_alpha:
+                corrected["alpha"] = self._alpha(sums, counts)
             if self.paired:
                 corrected |= self._kappas(sums, items, disagreement)
         varied = (counts > 0).sum(axis=1) > 1
