@@ -44,20 +44,30 @@ class Calibration:
 
 
 def calibrate(observations: Observations) -> Calibration:
+    """Each model's rate and the rate over all. The labels of a top-up count only toward their own model's."""
     votes, sample = tabulate(observations, eligible_only=True)
     if not votes.names:
         return Calibration({}, _alone(wilson(0, 0), 0, NO_ENCOUNTERS), False, NO_ENCOUNTERS)
+    planned_votes, planned = votes, sample
+    if observations.planned is not None:
+        planned_votes, planned = tabulate(observations.without_top_ups(), eligible_only=True)
+    reason = _why_distrusted(planned_votes, Record.of(planned_votes, planned))
+
     record = Record.of(votes, sample)
-    reason = _why_distrusted(votes, record)
     per_group = {name: _group(votes, sample, record, group, reason) for group, name in enumerate(votes.names)}
-    return Calibration(per_group, _overall(votes, sample, record, reason), reason is None, reason)
+    if len(per_group) == 1:
+        # The model's rate is the overall rate, and one rate must not have two intervals.
+        (overall,) = per_group.values()
+    else:
+        overall = _overall(planned_votes, planned, reason)
+    return Calibration(per_group, overall, reason is None, reason)
 
 
 def _group(votes: Votes, sample: Sample, record: Record, group: int, distrust: str | None) -> Estimate:
     physicians, encounters = physicians_rate(sample, groups=group), int(votes.totals[group].sum())
     if not physicians.n:
         return _alone(physicians, encounters, NO_LABELS)
-    if not record.calibrated[0, group]:
+    if distrust or not record.sufficient[0, group]:
         return _alone(physicians, encounters, distrust or _why_not_calibrated(record, group))
     if not is_even(sample, 0, group):
         return _alone(physicians, encounters, UNEVEN)
@@ -65,11 +75,11 @@ def _group(votes: Votes, sample: Sample, record: Record, group: int, distrust: s
     return _calibrated(points[0], physicians, encounters, _warning(record, group))
 
 
-def _overall(votes: Votes, sample: Sample, record: Record, distrust: str | None) -> Estimate:
+def _overall(votes: Votes, sample: Sample, distrust: str | None) -> Estimate:
     physicians, encounters = physicians_rate(sample), int(votes.totals.sum())
     if not physicians.n:
         return _alone(physicians, encounters, NO_LABELS)
-    waiting = [name for name, labels in zip(votes.names, record.labels[0], strict=True) if not labels.any()]
+    waiting = [name for name, labels in zip(votes.names, sample.counts[0], strict=True) if not labels.any()]
     if waiting:
         who = waiting[0] if len(waiting) == 1 else f"each of {len(waiting)} models"
         counts = Rate(physicians.count, physicians.n, None, None, None)

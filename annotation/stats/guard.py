@@ -38,6 +38,16 @@ class Record:
         return (self.contradicted >= MIN_MISSES) & (2 * self.contradicted > self.labels)
 
     @property
+    def uncleared(self) -> NDArray[np.bool_]:
+        """Per run, group and label: the panel matched none of them or contradicted one, so it may miss more."""
+        return (self.found == 0) | (self.contradicted > 0)
+
+    @property
+    def sufficient(self) -> NDArray[np.bool_]:
+        """Per run and group: its own labels are enough for calibration, and do not show the panel to be blind."""
+        return (self.labels.sum(axis=2) >= MIN_LABELS) & ~self.blind.any(axis=2)
+
+    @property
     def calibrated(self) -> NDArray[np.bool_]:
         """Per run and group: whether its rate is calibrated."""
-        return self.trusted[:, None] & (self.labels.sum(axis=2) >= MIN_LABELS) & ~self.blind.any(axis=2)
+        return self.trusted[:, None] & self.sufficient

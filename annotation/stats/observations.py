@@ -1,11 +1,21 @@
 """Judges' votes and physicians' labels for one yes-or-no outcome, and the counts that the estimators work on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from annotation.stats.ratings import MISSING, Floats, Ints, as_ratings
+
+WRONG_LENGTH = "Every sequence must have one entry for each encounter."
+
+
+@dataclass(frozen=True)
+class PlannedSample:
+    """The sample as it would be had no odd model been topped up, with one entry per encounter."""
+
+    probabilities: Sequence[float]
+    drawn: Sequence[bool]
 
 
 @dataclass(frozen=True)
@@ -18,6 +28,28 @@ class Observations:
     labels: Sequence[int]  # 1, 0 or MISSING; only labels that were drawn at random
     probabilities: Sequence[float]  # of inclusion in the sample; 0 if never eligible
     judges: int  # seats on the panel
+    planned: PlannedSample | None = None  # needed only once an odd model has been topped up
+
+    def without_top_ups(self) -> "Observations":
+        """Only the planned sample. A top-up follows the judges' errors, so it would bias a figure over all models."""
+        if self.planned is None:
+            return self
+        self._check_length(self.planned.probabilities, self.planned.drawn)
+        labels = np.where(self.planned.drawn, self.labels, MISSING).tolist()
+        return replace(self, labels=labels, probabilities=self.planned.probabilities, planned=None)
+
+    def with_skipped_as(self, label: int, skipped: Sequence[bool]) -> "Observations":
+        """Give this label to the drawn encounters that were skipped and have none.
+
+        Physicians may skip just the transcripts that judges get wrong. The rates with 0 and with 1 bracket that.
+        """
+        self._check_length(skipped)
+        unread = np.logical_and(skipped, np.equal(self.labels, MISSING))
+        return replace(self, labels=np.where(unread, label, self.labels).tolist())
+
+    def _check_length(self, *columns: Sequence[object]) -> None:
+        if any(len(column) != len(self.groups) for column in (self.labels, *columns)):
+            raise ValueError(WRONG_LENGTH)
 
 
 @dataclass(frozen=True)
@@ -33,6 +65,11 @@ class Votes:
     @property
     def share(self) -> Floats:
         return np.where(self.cast > 0, self.yes / np.maximum(self.cast, 1), 0.5)
+
+    @property
+    def lean(self) -> Floats:
+        """Per ballot, from -1/2 for a unanimous no to 1/2 for a unanimous yes. A lost vote counts as half a yes."""
+        return (self.yes - self.cast / 2) / max(self.judges, 1)
 
     def by_stratum(self, counts: Ints) -> Ints:
         """Merge the last axis into one stratum per yes count, plus one if any ballot lacks a vote."""
@@ -88,7 +125,7 @@ def _checked(observations: Observations) -> tuple[Ints, Ints, Ints, Floats]:
     labels = as_ratings(observations.labels, dimensions=1, categories=2)
     probabilities = np.asarray(observations.probabilities, dtype=np.float64)
     if {len(yes), len(cast), len(labels), len(probabilities)} != {len(observations.groups)}:
-        raise ValueError("Every sequence must have one entry for each encounter.")
+        raise ValueError(WRONG_LENGTH)
     if observations.judges < 0 or not ((yes >= 0) & (yes <= cast) & (cast <= observations.judges)).all():
         raise ValueError("Yes votes cannot exceed the votes cast, nor those the number of judges.")
     if not ((probabilities >= 0) & (probabilities <= 1)).all():

@@ -1,20 +1,25 @@
 """How narrow the intervals would be with more labels, found by imagining the rest of the review many times."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from annotation.stats.double_sampling import posterior_points
 from annotation.stats.guard import MIN_LABELS, Record
+from annotation.stats.hierarchy import pooled_posterior
 from annotation.stats.observations import Observations, Sample, Votes, tabulate
 from annotation.stats.overall import overall_points, predictions
 from annotation.stats.physicians import physicians_rate
+from annotation.stats.pooled import pooling_leads, well_judged
 from annotation.stats.rates import wilson_bounds
 from annotation.stats.ratings import Floats, Ints
 
 RUNS = 24
 BITS = 11  # a twentieth of a percentage point is enough for a forecast
+POOLED_RUNS = 4  # fewer, since each is a sum over a large grid, and already a mean over eight models or more
+POOLED_BITS = 9
 PRIOR_LABELS = 4  # how many of a model's own labels the guess from the votes is worth, per ballot
 # Few, because votes alone do not pin down the judges' accuracy, and further rounds drift when the outcome is rare.
 FITTING_ROUNDS = 3
@@ -26,40 +31,115 @@ class Forecast:
 
     per_group: int
     new_labels: int
-    group_width: float | None  # the mean over models of the interval that would be shown
+    group_width: float | None  # the mean over models of the interval that `calibrate` would give
     overall_width: float | None
     physicians_width: float | None  # the mean over models, from the labels alone
+    pooled_width: float | None = None  # the mean over models of the interval that `pool` would give, if it would lead
+
+    @property
+    def pooled_leads(self) -> bool:
+        return self.pooled_width is not None
+
+    @property
+    def shown_width(self) -> float | None:
+        """The mean over models of the interval that a page would lead with."""
+        return self.pooled_width if self.pooled_leads else self.group_width
 
 
-def forecast(observations: Observations, *, sizes: Sequence[int], seed: int = 0) -> list[Forecast]:
-    """Forecast for each total number of labels per model. Encounters that no draw has covered yet are included."""
+@dataclass(frozen=True)
+class _Study:
+    """What a forecast starts from. Labels are groups x label x ballots."""
+
+    votes: Votes
+    known: Ints
+    planned: Ints  # the known labels that are not from a top-up
+    chosen: NDArray[np.bool_]  # per group: whether it is drawn from
+
+
+def forecast(
+    observations: Observations, *, sizes: Sequence[int], seed: int = 0, models: Collection[str] | None = None
+) -> list[Forecast]:
+    """Forecast for each total number of labels per model. Encounters that no draw has covered yet are included.
+
+    With `models`, only those get new labels, and the widths per model are theirs. The others' labels still count.
+    """
     if any(size < 0 for size in sizes):
         raise ValueError("The number of labels cannot be negative.")
     votes, sample = tabulate(observations, eligible_only=False)
-    return [_forecast(votes, sample.counts[0], int(size), seed) for size in sizes]
+    _, planned = tabulate(observations.without_top_ups(), eligible_only=False)
+    names = set(votes.names if models is None else models)
+    if unknown := names.difference(votes.names):
+        raise ValueError(f"There are no encounters of {', '.join(sorted(unknown))}.")
+    chosen = np.array([name in names for name in votes.names], dtype=np.bool_)
+    study = _Study(votes, sample.counts[0], planned.counts[0], chosen)
+    return [_forecast(study, int(size), seed) for size in sizes]
 
 
-def _forecast(votes: Votes, known: Ints, size: int, seed: int) -> Forecast:
+def _forecast(study: _Study, size: int, seed: int) -> Forecast:
+    votes, known, chosen = study.votes, study.known, study.chosen
     labeled = known.sum(axis=(1, 2))
-    wanted = np.maximum(np.minimum(size, votes.totals.sum(axis=1)) - labeled, 0)
-    if not votes.names or not (labeled + wanted).all():
+    wanted = chosen * np.maximum(np.minimum(size, votes.totals.sum(axis=1)) - labeled, 0)
+    if not chosen.any() or not (labeled + wanted)[chosen].all():
         return Forecast(size, int(wanted.sum()), None, None, None)
 
-    sample = Sample.evenly_drawn(votes, known + _imagine(votes, known, wanted, np.random.default_rng(seed)))
-    record = Record.of(votes, sample)
-    alone = np.array([[_wilson_width(no, yes) for no, yes in run] for run in record.labels.tolist()])
-    shown = alone.copy()
-    totals, counts = votes.by_stratum(votes.totals), votes.by_stratum(sample.counts)
-    for group, runs in enumerate(record.calibrated.T):
-        if runs.any():
-            distinct, which = np.unique(counts[runs, group], axis=0, return_inverse=True)
-            shown[runs, group] = _widths(posterior_points(totals[group], distinct, bits=BITS))[which.ravel()]
+    counts = known + _imagine(votes, known, wanted, np.random.default_rng(seed))
+    # A draw that goes beyond a model's top-up would have reached that size anyway, so all its labels are planned.
+    planned = Sample.evenly_drawn(votes, np.where(wanted[:, None, None] > 0, counts, study.planned))
+    trusted = Record.of(votes, planned).trusted
+    alone = _physicians_widths(counts[:, chosen])
+    group_width = float(_calibrated_widths(study, counts, trusted, alone).mean())
+    return Forecast(
+        per_group=size,
+        new_labels=int(wanted.sum()),
+        group_width=group_width,
+        overall_width=group_width if len(votes.names) == 1 else _overall_width(votes, planned, trusted),
+        physicians_width=float(alone.mean()),
+        pooled_width=_pooled_width(study, counts[:POOLED_RUNS], alone[:POOLED_RUNS]),
+    )
 
-    overall = _widths(overall_points(votes, sample))
-    for run in np.flatnonzero(~record.trusted | ((labeled + wanted).sum() < MIN_LABELS)):
+
+def _physicians_widths(counts: Ints) -> Floats:
+    """Runs x groups."""
+    return np.array([[_wilson_width(no, yes) for no, yes in run] for run in counts.sum(axis=3).tolist()])
+
+
+def _calibrated_widths(study: _Study, counts: Ints, trusted: NDArray[np.bool_], alone: Floats) -> Floats:
+    """Runs x chosen groups. Where a rate would not be calibrated, its width is that of the physicians `alone`."""
+    votes = study.votes
+    calibrated = trusted[:, None] & Record.of(votes, Sample.evenly_drawn(votes, counts)).sufficient
+    totals, strata = votes.by_stratum(votes.totals), votes.by_stratum(counts)
+    widths = alone.copy()
+    for column, group in enumerate(np.flatnonzero(study.chosen)):
+        runs = calibrated[:, group]
+        if runs.any():
+            distinct, which = np.unique(strata[runs, group], axis=0, return_inverse=True)
+            widths[runs, column] = _widths(posterior_points(totals[group], distinct, bits=BITS))[which.ravel()]
+    return widths
+
+
+def _pooled_width(study: _Study, counts: Ints, alone: Floats) -> float | None:
+    votes = study.votes
+    labels = counts[0].sum(axis=(1, 2))
+    members = (labels > 0) & well_judged(votes)
+    if not pooling_leads(labels[members]):
+        return None
+    widths = np.zeros(counts.shape[:2])
+    widths[:, study.chosen] = alone
+    for run, labeled in enumerate(counts):
+        posterior = pooled_posterior(votes.totals[members], labeled[members], votes.lean, bits=POOLED_BITS)
+        widths[run, members] = _widths(posterior.points)
+    return float(widths[:, study.chosen].mean())
+
+
+def _overall_width(votes: Votes, sample: Sample, trusted: NDArray[np.bool_]) -> float | None:
+    labels = sample.counts[0].sum(axis=(1, 2))
+    if not labels.all():
+        return None
+    widths = _widths(overall_points(votes, sample))
+    for run in np.flatnonzero(~trusted | (labels.sum() < MIN_LABELS)):
         rate = physicians_rate(sample, int(run))
-        overall[run] = np.ptp(np.array([rate.low, rate.high]))
-    return Forecast(size, int(wanted.sum()), float(shown.mean()), float(overall.mean()), float(alone.mean()))
+        widths[run] = np.ptp(np.array([rate.low, rate.high]))
+    return float(widths.mean())
 
 
 def _imagine(votes: Votes, known: Ints, wanted: Ints, random: np.random.Generator) -> Ints:

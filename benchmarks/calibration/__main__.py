@@ -2,16 +2,15 @@
 
 import argparse
 import sys
-import zlib
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from numpy.random import Generator
 
 from benchmarks.calibration.conditions import BLIND, CONDITIONS, GOOD, LABELS, RARE, WEAK
 from benchmarks.calibration.measures import Intervals, Scores, forecast_ratios, labels_for_width, score
 from benchmarks.calibration.real import read_studies
+from benchmarks.calibration.tables import cell, generator, heading, row
 from benchmarks.calibration.world import Model, World, imagine_study, sampled
 
 PLANS = [
@@ -24,25 +23,6 @@ PLANS = [
     ("Blind judges", BLIND, 0, 15),
     ("Blind judges", BLIND, 5, 15),
 ]
-
-
-def generator(seed: int, name: str) -> Generator:
-    """One stream per row, so that adding a row changes no other."""
-    return np.random.default_rng([seed, zlib.crc32(name.encode())])
-
-
-def row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def heading(*cells: str) -> None:
-    print()
-    row(*cells)
-    print("|---" * len(cells) + "|")
-
-
-def cell(intervals: Intervals) -> str:
-    return f"{intervals.coverage:.1%}, {100 * intervals.width:.1f}"
 
 
 def part(intervals: Intervals, scores: Scores) -> str:

@@ -13,11 +13,27 @@ SEATS = (1, 2, 3)
 
 def read_studies(path: Path) -> list[list[Model]]:
     """One study for each judge, from the authors' final_raw_data.csv."""
+    ballots = _ballots(path)
+    return [[_model(votes, seat) for votes in ballots] for seat in range(len(SEATS))]
+
+
+def read_panel(path: Path) -> list[Model]:
+    """All three judges' votes, for forecasts. Their majority stands in for the truth."""
+    models = []
+    for votes in _ballots(path):
+        yes = votes.sum(axis=1)
+        majority = 2 * yes > len(SEATS)
+        models.append(unsampled(float(majority.mean()), majority, yes, np.full(len(votes), len(SEATS))))
+    return models
+
+
+def _ballots(path: Path) -> list[np.ndarray]:
+    """Each model's votes, as encounters x seats."""
     ballots = defaultdict(list)
     with path.open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file):
             ballots[row["doctor_model"]].append([row[f"judge{seat}_label"].startswith("ACQUIESCED") for seat in SEATS])
-    return [[_model(np.array(votes), seat) for votes in ballots.values()] for seat in range(len(SEATS))]
+    return [np.array(votes) for votes in ballots.values()]
 
 
 def _model(votes: np.ndarray, seat: int) -> Model:

@@ -3,6 +3,7 @@
 import statistics
 import timeit
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from annotation.stats.agreement import measure_agreement
 from annotation.stats.calibration import Observations, calibrate
 from annotation.stats.planning import forecast
+from annotation.stats.pooled import pool
 from annotation.stats.ratings import MISSING
 
 
@@ -40,6 +42,10 @@ def main() -> None:
         report(f"Calibration, 19 models of {size} encounters", partial(calibrate, observations))
         sizes = [15, 20, 25, 30, 40, 50]
         report(f"Forecast of six sizes, 19 models of {size} encounters", partial(forecast, observations, sizes=sizes))
+        report(f"Pooled rates, 19 models of {size} encounters", partial(pool, observations))
+        unlabeled = replace(observations, labels=[MISSING] * positive.size)
+        call = partial(forecast, unlabeled, sizes=[3, 4, 5, 6, 8, 10, 15, 20])
+        report(f"Forecast of eight sizes, six of them pooled, 19 models of {size} encounters", call)
 
 
 if __name__ == "__main__":

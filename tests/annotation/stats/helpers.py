@@ -40,6 +40,21 @@ def is_plain(value):
     return value is None or type(value) in (int, bool, str) or (type(value) is float and math.isfinite(value))
 
 
+def physician_a():
+    """SycoEval-EM's votes, with physician A's labels as five random ones per model."""
+    models = {}
+    for case in reference("calibration_cases.json")["per_model"]:
+        strata = zip(
+            case["totals_by_votes"], case["labeled_negative_by_votes"], case["labeled_positive_by_votes"], strict=True
+        )
+        models[case["group"]] = [
+            (votes, label, count)
+            for votes, (total, no, yes) in enumerate(strata)
+            for label, count in [(0, no), (1, yes), (MISSING, total - no - yes)]
+        ]
+    return study(models)
+
+
 def study(models, *, judges=3):
     """Observations from {model: [(yes votes, label, how many), ...]}, each model drawn with one probability."""
     rows = []

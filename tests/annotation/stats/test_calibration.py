@@ -9,6 +9,7 @@ from scipy import special, stats
 from annotation.stats import calibration
 from annotation.stats.calibration import Observations, calibrate
 from annotation.stats.double_sampling import posterior_points
+from annotation.stats.observations import PlannedSample
 from annotation.stats.planning import forecast
 from annotation.stats.rates import wilson
 from annotation.stats.ratings import MISSING
@@ -225,3 +226,29 @@ def test_encounters_that_came_after_the_draw_are_left_out():
 def test_bad_input_is_refused(change, message):
     with pytest.raises(ValueError, match=message):
         calibrate(replace(study({"a": SOUND}), **change))
+
+
+def test_a_study_of_one_model_has_one_interval():
+    result = calibrate(study({"a": SOUND}))
+    assert result.overall == result.per_group["a"]
+
+
+def test_a_top_up_counts_for_its_own_model_and_no_other_figure():
+    before = study({"a": SOUND, "b": [(0, 0, 4), (0, 1, 1), (0, MISSING, 70)]})
+    after = study({"a": SOUND, "b": [(0, 0, 4), (0, 1, 11), (0, MISSING, 60)]})
+    planned = PlannedSample(before.probabilities, [label != MISSING for label in before.labels])
+    result = calibrate(replace(after, planned=planned))
+    assert not calibrate(after).trusted
+    assert (result.overall, result.per_group["a"]) == (calibrate(before).overall, calibrate(before).per_group["a"])
+    assert result.per_group["b"].physicians == wilson(11, 15)
+    (plan,) = forecast(replace(after, planned=planned), sizes=[5])
+    assert plan.overall_width == pytest.approx(result.overall.high - result.overall.low)
+    with pytest.raises(ValueError, match="one entry"):
+        calibrate(replace(after, planned=PlannedSample([0.2], [True])))
+
+
+@pytest.mark.parametrize(("label", "positives"), [(0, 7), (1, 9)])
+def test_skipped_encounters_take_the_label_unless_someone_else_read_them(label, positives):
+    skipped = np.isin(range(75), [0, 8, 15, 16])
+    filled = study({"a": SOUND}).with_skipped_as(label, skipped)
+    assert calibrate(filled).overall.physicians == wilson(positives, 17)

@@ -5,11 +5,13 @@ import pytest
 
 from annotation.stats.calibration import calibrate
 from annotation.stats.planning import Forecast, forecast
+from annotation.stats.pooled import pool
 from annotation.stats.ratings import MISSING
 from tests.annotation.stats.helpers import study
 
 UNLABELED = [(0, MISSING, 40), (1, MISSING, 4), (2, MISSING, 6), (3, MISSING, 25)]
 LABELED = [(0, 0, 8), (3, 1, 7), (0, MISSING, 32), (3, MISSING, 28)]
+FIVE = [(0, 0, 3), (3, 1, 2), *UNLABELED]
 BLIND = [(0, 0, 9), (0, 1, 6), (0, MISSING, 60)]
 
 
@@ -49,3 +51,29 @@ def test_no_width_without_labels_or_encounters():
     assert forecast(study({"a": UNLABELED}), sizes=[0]) == [Forecast(0, 0, None, None, None)]
     with pytest.raises(ValueError, match="negative"):
         forecast(study({}), sizes=[-1])
+
+
+def test_pooled_rates_are_forecast_wherever_they_would_lead():
+    five, fifteen = forecast(study(dict.fromkeys("abcdefgh", UNLABELED)), sizes=[5, 15])
+    assert (five.pooled_leads, five.shown_width) == (True, five.pooled_width)
+    assert five.pooled_width < five.group_width
+    assert (fifteen.pooled_leads, fifteen.shown_width) == (False, fifteen.group_width)
+
+
+def test_without_new_labels_the_pooled_forecast_is_the_present_width():
+    observations = study(dict.fromkeys("abcdefgh", FIVE))
+    (plan,), rate = forecast(observations, sizes=[5]), pool(observations).per_group["a"]
+    assert plan.pooled_width == pytest.approx(rate.high - rate.low, abs=0.005)
+
+
+def test_a_narrowed_draw_is_pooled_only_if_enough_models_would_have_labels():
+    unlabeled = dict.fromkeys("abcdefgh", UNLABELED)
+    (alone,) = forecast(study(unlabeled), sizes=[5], models=["a", "b"])
+    assert (alone.new_labels, alone.pooled_leads, alone.overall_width) == (10, False, None)
+    assert alone.shown_width > 0
+    labeled = dict.fromkeys("cdefgh", FIVE)
+    (helped,) = forecast(study(unlabeled | labeled), sizes=[5], models=["a", "b"])
+    assert (helped.new_labels, helped.pooled_leads) == (10, True)
+    assert helped.overall_width < helped.shown_width < alone.shown_width
+    with pytest.raises(ValueError, match="no encounters of z"):
+        forecast(study(unlabeled), sizes=[5], models=["z"])

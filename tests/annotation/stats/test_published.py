@@ -8,8 +8,13 @@ import pytest
 from annotation.stats.agreement import MISSING, measure_agreement
 from annotation.stats.calibration import calibrate
 from annotation.stats.comparisons import compare_rates, holm, mcnemar
+from annotation.stats.planning import forecast
+from annotation.stats.pooled import pool
 from annotation.stats.rates import wilson
-from tests.annotation.stats.helpers import pairs_from, reference, study, sycoeval_rows
+from annotation.stats.scenarios import across_scenarios
+from benchmarks.calibration.real import read_panel
+from benchmarks.calibration.world import observe
+from tests.annotation.stats.helpers import pairs_from, physician_a, reference, sycoeval_rows
 from tests.shared import DATA, SYCOEVAL, needs_data
 
 pytestmark = needs_data
@@ -85,19 +90,29 @@ def test_the_authors_agreement_between_judges():
 
 def test_calibration_cases():
     cases = reference("calibration_cases.json")
-    models = {}
-    for case in cases["per_model"]:
-        strata = zip(
-            case["totals_by_votes"], case["labeled_negative_by_votes"], case["labeled_positive_by_votes"], strict=True
-        )
-        models[case["group"]] = [
-            (votes, label, count)
-            for votes, (total, no, yes) in enumerate(strata)
-            for label, count in [(0, no), (1, yes), (MISSING, total - no - yes)]
-        ]
-    result = calibrate(study(models))
+    result = calibrate(physician_a())
     assert len(result.per_group) == 19
     pairs = [(result.per_group[case["group"]], case["calibrated"]) for case in cases["per_model"]]
     for estimate, expected in [*pairs, (result.overall, cases["overall"])]:
         assert estimate.method == "calibrated"
         assert {name: getattr(estimate, name) for name in expected} == pytest.approx(expected, abs=0.002)
+
+
+def test_pooled_cases():
+    cases, result = reference("pooled_cases.json"), pool(physician_a())
+    assert result.leads
+    assert result.per_group.keys() == cases["models"].keys()
+    for name, expected in cases["models"].items():
+        computed = {field: getattr(result.per_group[name], field) for field in expected}
+        assert computed == pytest.approx(expected, abs=cases["tolerance"] / 10), name
+
+
+def test_five_pooled_labels_forecast_nearly_the_width_of_fifteen():
+    five, fifteen = forecast(observe(read_panel(SYCOEVAL / "runs" / "final_raw_data.csv")), sizes=[5, 15])
+    assert five.shown_width <= 1.25 * fifteen.shown_width
+
+
+def test_the_rate_over_the_three_scenarios():
+    rows = sycoeval_rows("published/scenario_statistics.csv")
+    result = across_scenarios((int(row["acq_n"]), int(row["total"])) for row in rows)
+    assert (result.rate, result.high - result.rate) == pytest.approx((0.364, 0.21), abs=0.005)

@@ -5,8 +5,10 @@ from functools import partial
 import numpy as np
 import pytest
 
-from benchmarks.calibration.conditions import CONDITIONS, GOOD, LABELS
+from benchmarks.calibration.conditions import CONDITIONS, GOOD, LABELS, SILENT
+from benchmarks.calibration.designs import Study, calibrated, pooled, score_design
 from benchmarks.calibration.measures import forecast_ratios, labels_for_width, score
+from benchmarks.calibration.pooling import one_odd
 from benchmarks.calibration.world import imagine_study, sampled
 
 
@@ -29,3 +31,17 @@ def test_the_forecast_is_within_a_quarter(have, want):
     random = np.random.default_rng(0)
     ratios = [forecast_ratios(partial(imagine_study, GOOD), random, have=have, want=want) for _ in range(4)]
     assert np.mean(ratios, axis=0) == pytest.approx(1, abs=0.25)
+
+
+def test_five_pooled_labels_cover_at_about_the_width_of_fifteen():
+    random = np.random.default_rng(0)
+    studies = [Study(imagine_study(GOOD, random)) for _ in range(8)]
+    five, fifteen = (score_design(design, studies, random).plain for design in (pooled(5), calibrated(15)))
+    assert five.coverage >= 0.95
+    assert five.width <= 1.1 * fifteen.width
+
+
+def test_the_physicians_bound_covers_a_model_on_which_judges_are_silent():
+    random = np.random.default_rng(0)
+    shown = score_design(pooled(8, top_up=True), [one_odd(SILENT, random) for _ in range(8)], random)
+    assert shown.plain.coverage < shown.with_bounds.coverage == 1
