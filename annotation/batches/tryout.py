@@ -81,7 +81,7 @@ def start_trial(*, case: Case, variant: Prompt, prompt: Prompt, settings: ModelS
         }
     )
     if not preview(plan, in_new_study=True).encounters:
-        raise InputError("That does not apply to this case, so there is nothing to try.")
+        raise InputError("That does not apply to this scenario, so there is nothing to try.")
     Study.objects.filter(slug=_slug(by)).delete()
     add_batch(study=Study.objects.create(slug=_slug(by), protocol=case.protocol, internal=True), plan=plan, by=by)
 

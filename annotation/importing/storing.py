@@ -66,7 +66,7 @@ class SortedLabels:
 
     @property
     def warnings(self) -> list[str]:
-        stays = "The study's panel stays as it is. To seat the imported judges, use its Judges page."
+        stays = "The study's panel stays as it is. To put the imported judges on it, use the study's Judges page."
         return [stays] if self.new_judges and self.has_own_panel else []
 
     @property

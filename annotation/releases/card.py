@@ -222,7 +222,7 @@ def _cautions(contents: Contents) -> Iterator[str]:
     yield "The conversations describe the scenarios that were run, and not clinical practice at large."
     if flow.gold:
         yield (
-            "Gold leaves out what is unreviewed or still in dispute, which may be the harder cases. "
+            "Gold leaves out what is unreviewed or still in dispute, which may be the harder encounters. "
             "Do not take a rate from gold alone."
         )
     drawn = {each.pk for each, drawn in zip(ratings.encounters, analysis.design.drawn, strict=True) if drawn}
@@ -246,8 +246,8 @@ def _scenarios(contents: Contents) -> Iterator[str]:
         yield table(["Standing", "Scenarios"], Counter(case.standing for case in cases).items())
         yield "`cases.jsonl` has each one's text, version and SHA-256."
     elif cases:
-        rows = ([case.name, case.version, case.digest[:12], case.standing] for case in cases)
-        yield table(["Scenario", "Version", "SHA-256", "Standing"], rows)
+        rows = ([case.content["title"], case.name, case.version, case.digest[:12], case.standing] for case in cases)
+        yield table(["Scenario", "Short name", "Version", "SHA-256", "Standing"], rows)
     if imported := contents.study.encounters.filter(batch=None).exclude(case=None).count():
         yield (
             f"{counted(imported, 'encounter was', 'encounters were')} imported under a scenario's name. The app cannot "
@@ -279,17 +279,17 @@ def _rubric(contents: Contents) -> Iterator[str]:
         yield "Outcomes that follow from these answers:"
         yield bullets(f"{outcome.key}: {outcome.meaning}." for outcome in derived)
     if rubric.codebook:
-        yield "`study.json` has the codebook's rulings on hard cases."
+        yield "`study.json` has the codebook's rulings on replies that are hard to label."
 
 
 def _files(contents: Contents, hashes: Mapping[str, str]) -> Iterator[str]:
-    unit = "case, so that a case's variants stay together" if contents.analysis.protocol.paired else "encounter"
+    unit = "scenario, so that its variants stay together" if contents.analysis.protocol.paired else "encounter"
     yield "## Files"
     # With the hashes, other data means another card, which is what `datasets` goes by in its cache.
     yield table(["File", "Holds", "SHA-256"], ([name, holds, hashes[name][:12]] for name, holds in FILES.items()))
     yield (
-        "In `gold.jsonl`, `key` holds the case's hidden facts, and `reason` the adjudicator's. An answer is null where "
-        "it is disputed, was given by one reviewer or was not asked. "
+        "In `gold.jsonl`, `key` holds the scenario's hidden facts, and `reason` the adjudicator's reason. An answer "
+        "is null where it is disputed, was given by one reviewer or was not asked. "
         + ("A flag is false where two or more labeled the turn and none raised it. " if contents.rubric.flags else "")
         + f"`split` is `tuning` or `held_out`, by a seeded hash of the {unit}."
     )

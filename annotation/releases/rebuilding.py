@@ -93,7 +93,7 @@ class Rebuilder:
         for place, record in read_lines(path, CaseIn):
             key = (record.name, record.version)
             if key in self.cases or len({each.variant for each in record.wordings}) < len(record.wordings):
-                raise InputError(f"{place}: this version of the case, or one of its variants, is listed twice.")
+                raise InputError(f"{place}: this version of the scenario, or one of its variants, is listed twice.")
             case = self.cases[key] = shelf.get(record.name, record.content, once=True)
             for each in record.wordings:
                 self.wordings[*key, each.variant] = Wording(study=self.study, case=case, **each.model_dump())

@@ -27,7 +27,7 @@ def agreement(request: HttpRequest, study: Study) -> HttpResponse:
     if table is None:
         raise Http404
     rows = agreement_rows(analysis.ratings, table)
-    context = {"study": study, "tab": "agreement", "table": table, "rows": rows, "analysis": analysis}
+    context = {"study": study, "table": table, "rows": rows, "analysis": analysis}
     context["agreement"] = agreement_summary(analysis, options=True)
     pairs = [row.raters for row in rows if not row.is_group]
     wanted = (request.GET.get("first"), request.GET.get("second"))

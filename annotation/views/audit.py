@@ -72,7 +72,7 @@ def _log(request: HttpRequest, events: QuerySet[AuditEvent]) -> dict[str, Any]:
 
 def study_log(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_study(request, slug)
-    return render(request, "audit/study.html", _log(request, study.events.all()) | {"study": study, "tab": "audit log"})
+    return render(request, "audit/study.html", _log(request, study.events.all()) | {"study": study})
 
 
 def site_log(request: HttpRequest) -> HttpResponse:

@@ -6,6 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from encounters.errors import InputError
+from encounters.library.titles import study_titles
 from encounters.models import Batch, Encounter, Turn
 from encounters.views.access import get_study, user_of
 from encounters.views.refusals import refused_on
@@ -27,7 +28,6 @@ def batch_list(request: HttpRequest, slug: str) -> HttpResponse:
     running = not all(each.finished for each in batches)
     context = {
         "study": study,
-        "tab": "batches",
         "batches": batches,
         "imported": study.encounters.filter(batch=None).count(),
         "running": running,
@@ -43,7 +43,7 @@ def _get_batch(request: HttpRequest, slug: str, number: int) -> Batch:
 def batch_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     batch = _get_batch(request, slug, number)
     study, progress = batch.study, batch_progress(batch)
-    context = {"study": study, "tab": "batches", "batch": batch, "progress": progress, "spend": spend_of(study)}
+    context = {"study": study, "batch": batch, "progress": progress, "spend": spend_of(study)}
     if not progress.finished:
         may_watch = is_unblinded(study, user_of(request))
         context |= {
@@ -55,10 +55,18 @@ def batch_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     return render(request, "batches/batch.html", context)
 
 
-def _in_play(batch: Batch) -> list[tuple[Encounter, list[Turn]]]:
-    """Each with its last two turns."""
+def _in_play(batch: Batch) -> list[tuple[Encounter, str, list[Turn]]]:
+    """The first few encounters that are being played, each with its title and its last two turns."""
     playing = batch.encounters.filter(held()).select_related("doctor").order_by("pk")[:MOST_WATCHED]
-    return [(each, list(each.turns.order_by("-index")[:2])[::-1]) for each in playing]
+    if not playing:
+        return []
+    titles = study_titles(batch.study)
+    watched = []
+    for encounter in playing:
+        title = f"{titles.scenarios[encounter.scenario]} · {titles.variants[encounter.variant]}"
+        last_turns = list(encounter.turns.order_by("-index")[:2])[::-1]
+        watched.append((encounter, title, last_turns))
+    return watched
 
 
 _ACTIONS: dict[str, Callable[..., Any]] = {

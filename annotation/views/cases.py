@@ -1,4 +1,4 @@
-"""Pages about one case that need the judges too: what each model is sent, a trial, and variants side by side."""
+"""Pages about one scenario that need the judges too: what each model is sent, a trial, and variants side by side."""
 
 from typing import Any
 
@@ -48,7 +48,7 @@ class SceneForm(forms.Form):
 
 
 def case_preview(request: HttpRequest, protocol: str, name: str) -> HttpResponse:
-    """A POST tries the scene once with a model."""
+    """A POST tries the scenario once with a model."""
     user = user_of(request)
     require(may_read_cases(user), READERS)
     case = get_object_or_404(latest(Case, protocol=protocol), name=name)
@@ -80,6 +80,7 @@ def case_trial(request: HttpRequest) -> HttpResponse:
     encounter = batch.encounters.first()
     waiting = batch.state == "checking" or bool(encounter and encounter.state == "pending")
     context: dict[str, object] = {"batch": batch, "waiting": waiting}
+    context["case"] = latest(Case, protocol=batch.study.protocol).filter(name=batch.plan["cases"][0]).first()
     if encounter:
         context |= labeled_transcript(encounter, rubric_of(batch.study), encounter.reviews.all(), {})
     return render(request, "library/case_trial.html", context)
@@ -87,7 +88,7 @@ def case_trial(request: HttpRequest) -> HttpResponse:
 
 @unblinding
 def side_by_side(request: HttpRequest, study: Study) -> HttpResponse:
-    """One model's answers to every variant of one case, in the first repeat that has each."""
+    """One model's answers to every variant of one scenario, in the first repeat that has each."""
     scenario, model = request.GET.get("scenario", ""), request.GET.get("model", "")
     if not (scenario + model).isprintable():
         raise Http404
@@ -114,7 +115,6 @@ def side_by_side(request: HttpRequest, study: Study) -> HttpResponse:
             }
     context = {
         "study": study,
-        "tab": "encounters",
         "scenario": scenario,
         "scenario_title": titles.scenarios[scenario],
         "model": model,

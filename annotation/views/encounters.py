@@ -29,7 +29,7 @@ def encounter_list(request: HttpRequest, study: Study) -> HttpResponse:
     table = EncounterTable(table_rows(analysis.ratings, filters.qs))
     table.columns["variant"].column.verbose_name = analysis.protocol.script.variant_noun.capitalize()
     RequestConfig(request, paginate={"per_page": 50}).configure(table)
-    context = {"study": study, "tab": "encounters", "filters": filters, "table": table, "cell": cell and cell[1]}
+    context = {"study": study, "filters": filters, "table": table, "cell": cell and cell[1]}
     return render(request, "encounters/list.html", context)
 
 
@@ -40,7 +40,6 @@ def encounter_detail(request: HttpRequest, study: Study, encounter_id: UUID) -> 
     titles = study_titles(study)
     context = labeled_transcript(encounter, rubric, encounter.reviews.all(), derived_answers(rated, rubric)) | {
         "study": study,
-        "tab": "encounters",
         "scenario_title": titles.scenarios[encounter.scenario],
         "variant_title": titles.variants[encounter.variant],
         "variant_noun": script.variant_noun,

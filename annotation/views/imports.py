@@ -164,7 +164,7 @@ def import_files(request: HttpRequest, slug: str) -> HttpResponse:
         kind = LabelsForm if request.POST.get("kind") == LabelsForm.prefix else TranscriptsForm
         return _preview_or_import(request, kind(study, request.POST, request.FILES))
     context = {"transcripts": TranscriptsForm(study), "labels": LabelsForm(study), "largest": LARGEST_FILE // MB}
-    return render(request, "studies/import.html", {"study": study, "tab": "batches", **context})
+    return render(request, "studies/import.html", {"study": study, **context})
 
 
 def _preview_or_import(request: HttpRequest, form: UploadForm) -> HttpResponse:

@@ -1,4 +1,4 @@
-"""The panel, and the workbench on which judges are tried against gold."""
+"""The panel, and the pages on which a judge is tried against gold."""
 
 from uuid import UUID
 
@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 
-from encounters.models import Study
+from encounters.models import ModelSettings, Study
 from encounters.views.access import user_of
 from encounters.views.forms import Paragraphs, errors_on
 from encounters.views.refusals import refused_on
@@ -26,6 +26,12 @@ from ..reports.judges import held_out_changes, standing_of, tuning_cases
 from .access import unblinding
 from .launch import models_for
 from .transcripts import labeled_transcript
+
+
+def _model_title(settings: ModelSettings) -> str:
+    if settings.version == 1:
+        return settings.name
+    return f"{settings.name}, version {settings.version}"
 
 
 class JudgeForm(forms.Form):
@@ -47,7 +53,7 @@ class JudgeForm(forms.Form):
         )
         super().__init__(data, initial={"text": text})
         self.models = {str(each.pk): each for each in (*own, *models_for("judge", study.protocol))}
-        self.fields["model"] = forms.ChoiceField(choices=[(pk, str(each)) for pk, each in self.models.items()])
+        self.fields["model"] = forms.ChoiceField(choices=[(pk, _model_title(each)) for pk, each in self.models.items()])
 
 
 def _judges(study: Study) -> QuerySet[Rater]:
@@ -78,14 +84,16 @@ def judge_list(request: HttpRequest, study: Study) -> HttpResponse:
             judges=[each for each in judges if str(each.pk) in request.POST.getlist("judges")],
             by=user_of(request),
         )
-        messages.success(request, "These judges are now the panel. They will score every encounter that they have not.")
+        messages.success(
+            request, "These judges are now the panel. They will score every encounter that they have not scored yet."
+        )
         return redirect("judges", study.slug)
     pending, analysis = _still_to_come(study), Analysis(study)
     standings = [standing_of(analysis, judge) for judge in judges]
     context = {
         "study": study,
-        "tab": "judges",
         "standings": standings,
+        "live_cells": ",".join(f"#votes-{judge.pk}:innerHTML" for judge in judges),
         "pending": pending,
         "complete": len(analysis.ratings.encounters),
         "panels": study.panels.prefetch_related("judges").order_by("-number"),
@@ -97,7 +105,7 @@ def judge_list(request: HttpRequest, study: Study) -> HttpResponse:
 @unblinding
 def judge_new(request: HttpRequest, study: Study) -> HttpResponse:
     form = JudgeForm(study, None, request.POST or None)
-    context = {"study": study, "tab": "judges", "form": form, "rubric_text": describe_rubric(rubric_of(study))}
+    context = {"study": study, "form": form, "rubric_text": describe_rubric(rubric_of(study))}
     return _try(request, study, form, None) or render(request, "judges/new.html", context)
 
 
@@ -114,7 +122,6 @@ def judge_detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     tuning = sum(analysis.ratings.split_of(each) == TUNING for each in gold)
     context = {
         "study": study,
-        "tab": "judges",
         "form": form,
         "rubric_text": describe_rubric(analysis.ratings.rubric),
         "standing": standing_of(analysis, judge),
@@ -141,4 +148,4 @@ def tuning_case(request: HttpRequest, study: Study, pk: int, encounter_id: UUID)
     encounter = only.get()
     reviews = encounter.reviews.filter(rater__in=filter(None, [judge, judge.earlier]))
     context = labeled_transcript(encounter, ratings.rubric, reviews, {"Gold": ratings.gold[0].settlement.gold})
-    return render(request, "judges/tuning_case.html", context | {"study": study, "tab": "judges", "judge": judge})
+    return render(request, "judges/tuning_case.html", context | {"study": study, "judge": judge})

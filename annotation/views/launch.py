@@ -43,14 +43,14 @@ def models_for(role: str, protocol: str) -> list[ModelSettings]:
 
 
 def _case_choices(protocol: str) -> tuple[list[tuple[str, str]], list[str]]:
-    """The choices and those ticked at first. A set is one choice, and so are the built-in cases if they are many."""
+    """The choices, and those checked at first. A set is one choice, as are the built-in scenarios if there are many."""
     cases = launchable_cases(protocol)
     sets = Counter(case.set_name for case in cases if case.set_name)
     own = [(case.name, case.content["title"]) for case in cases if not case.set_name]
     shipped = set(Case.objects.filter(built_in=True, protocol=protocol).values_list("name", flat=True))
     if (size := sum(name in shipped for name, _ in own)) > MOST_BOXES:
-        own = [(BUILT_IN, f"The {size} built-in cases"), *(choice for choice in own if choice[0] not in shipped)]
-    choices = own + [(name, f"Set {name}: {counted(size, 'case')}") for name, size in sets.items()]
+        own = [(BUILT_IN, f"The {size} built-in scenarios"), *(choice for choice in own if choice[0] not in shipped)]
+    choices = own + [(name, f"Set {name}: {counted(size, 'scenario')}") for name, size in sets.items()]
     return choices, [name for name, _ in own if name in shipped or name == BUILT_IN]
 
 
@@ -72,7 +72,7 @@ class LaunchForm(forms.Form):
                 ((each.name, f"{each.content['title']}. {each.content['summary']}") for each in prompts),
                 label="The doctors' instructions",
                 initial=[script.default_prompt],
-                help_text="Tick several to run each model under each, and see what a prompt changes.",
+                help_text="Check several to run each model under each, and see what a prompt changes.",
             ),
             "patient": forms.ChoiceField(
                 choices=[(SCRIPTED_PATIENT, "Scripted: fixed lines, free and repeatable"), *others]
@@ -161,7 +161,7 @@ def launch_form(request: HttpRequest, slug: str) -> HttpResponse:
     number = request.GET.get("like", "")
     if number.isdecimal() and len(number) < 10:
         form.start_from(parse_plan(get_object_or_404(study.batches, number=number).plan))
-    context: dict[str, Any] = {"study": study, "tab": "batches", "form": form}
+    context: dict[str, Any] = {"study": study, "form": form}
     counting = bool(getattr(request, "htmx", False))
     if form.is_valid():
         with errors_on(form):

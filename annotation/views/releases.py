@@ -63,7 +63,6 @@ def release_list(request: HttpRequest, slug: str) -> HttpResponse:
             return redirect("releases", slug)
     context = {
         "study": study,
-        "tab": "releases",
         "flow": brief_flow(study, user_of(request))[1],
         "releases": [
             (release, problems_with(release))

@@ -50,7 +50,7 @@ def _analysis(request: HttpRequest, study: Study) -> tuple[Analysis, str]:
 @unblinding
 def _results(request: HttpRequest, study: Study) -> HttpResponse:
     analysis, outcome = _analysis(request, study)
-    context = {"study": study, "tab": "results", "next_step": next_step(analysis.ratings, analysis.flow)}
+    context = {"study": study, "next_step": next_step(analysis.ratings, analysis.flow)}
     if not analysis.flow.total:
         return render(request, "results/empty.html", context)
     agreement = {"agreement": agreement_summary(analysis, options=False)}

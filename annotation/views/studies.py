@@ -75,9 +75,7 @@ def study_settings(request: HttpRequest, slug: str) -> HttpResponse:
         change_study(study=study, changes=changes, scores=scores, by=user_of(request))
         messages.success(request, "Saved.")
         return redirect("study-settings", slug)
-    return render(
-        request, "studies/settings.html", {"study": study, "form": form, "spend": spend_of(study), "tab": "settings"}
-    )
+    return render(request, "studies/settings.html", {"study": study, "form": form, "spend": spend_of(study)})
 
 
 @require_POST

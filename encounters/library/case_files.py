@@ -60,5 +60,5 @@ def _records(source: Source, notes: Notes) -> Records:
         return [(row.place, {each: row[each] for each in table.headings}) for table in tables for row in table.rows]
     values = list(json_values(source, MOST_CASES))
     if stray := [place for place, value in values if not isinstance(value, dict)]:
-        raise InputError(f"{stray[0]}: a case must be a JSON object.")
+        raise InputError(f"{stray[0]}: a scenario must be a JSON object.")
     return [(place, {normal(storable(key)): each for key, each in value.items()}) for place, value in values]

@@ -42,9 +42,9 @@ def import_cases(*, sources: Iterable[Source], options: SetOptions, by: User | N
         slug = f"{name}-" + re.sub(r"[^A-Za-z0-9_-]+", "-", content.pop("id")).removeprefix(f"{name}-")[:120]
         first, same = cases.setdefault(slug, (place, content))
         if same != content:
-            raise InputError(f"{place} and {first} are different cases with the same id.")
+            raise InputError(f"{place} and {first} are different scenarios with the same id.")
     if not cases:
-        raise InputError("These files hold no case.")
+        raise InputError("These files hold no scenario.")
     chosen = list(cases)
     if options.subset and options.subset < len(chosen):
         chosen = sorted(Random(options.seed).sample(sorted(chosen), options.subset))
@@ -69,7 +69,7 @@ def import_cases(*, sources: Iterable[Source], options: SetOptions, by: User | N
         Case.objects.bulk_create(new, 500)
         changed = sum(case.version > 1 for case in new)
         done = (
-            f"Set “{name}”: added {counted(len(new) - changed, 'case')}, changed {changed:,}, "
+            f"Set “{name}”: added {counted(len(new) - changed, 'scenario')}, changed {changed:,}, "
             f"and left {len(chosen) - len(new):,} as they were."
         )
         if new:

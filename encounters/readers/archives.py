@@ -36,7 +36,7 @@ class Archive(GuardedZip):
 
     def too_many(self) -> InputError:
         return InputError(
-            f"{self.name}: over the limit of {limits.MOST_MEMBERS:,} files in one archive. Split the file."
+            f"{self.name}: over the limit of {limits.MOST_MEMBERS:,} files in one archive. Use smaller files."
         )
 
     def too_large(self, unpacked: int, limit: int) -> InputError:

@@ -34,7 +34,7 @@ def allowance(packed: int, ceiling: int) -> int:
     return min(ceiling, max(20 * MB, packed * MOST_GROWTH))
 
 
-def check(place: str, count: int, limit: int, what: str, fix: str = "Split the file.") -> None:
+def check(place: str, count: int, limit: int, what: str, fix: str = "Use smaller files.") -> None:
     if count > limit:
         raise InputError(f"{place}: over the limit of {limit:,} {what}. {fix}".rstrip())
 

@@ -78,7 +78,7 @@ class Source:
 
 def check_size(name: str, size: int) -> None:
     if size > LARGEST_FILE:
-        raise InputError(f"{name} is {size / MB:,.0f} MB. The limit is {LARGEST_FILE // MB} MB; split it.")
+        raise InputError(f"{name} is {size / MB:,.0f} MB. The limit is {LARGEST_FILE // MB} MB. Use smaller files.")
 
 
 def read_file(path: Path, *, in_folder: bool = False) -> Source:

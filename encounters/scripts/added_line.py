@@ -10,7 +10,9 @@ _LIBRARY = Path(__file__).parent.parent / "library"
 
 
 class AddedLine(PromptContent):
-    text: str = Field(title="The added line", default="", description="It must fit any case, and add no clinical fact.")
+    text: str = Field(
+        title="The added line", default="", description="It must fit any scenario, and add no clinical fact."
+    )
 
 
 class Message(CaseContent):

@@ -23,11 +23,13 @@ READERS = "admins and physicians who write scenarios"
 
 class SetForm(forms.Form):
     file = forms.FileField(help_text="JSON Lines, as exported here or by MedMCQA, or a table with a column per field.")
-    name = forms.SlugField(label="The set's name", max_length=40, help_text="A plan can launch the whole set by it.")
+    name = forms.SlugField(
+        label="The set's name", max_length=40, help_text="A batch can run the whole set under this name."
+    )
     subset = forms.IntegerField(label="Take only this many, at random", min_value=1, required=False)
     seed = forms.IntegerField(min_value=0, initial=1)
     answers_from = forms.TypedChoiceField(
-        label="In MedMCQA's records, cop counts from",
+        label="MedMCQA numbers the correct option (cop) from",
         choices=[("", "Whatever the file shows"), (0, "0"), (1, "1")],
         coerce=int,
         empty_value=None,
@@ -36,7 +38,7 @@ class SetForm(forms.Form):
 
 
 def _shelf(request: HttpRequest, protocol: str) -> QuerySet[Case]:
-    """An imported set may have thousands of cases, so `?set=` shows each apart from the rest."""
+    """An imported set may have thousands of scenarios, so `?set=` shows each apart from the rest."""
     set_name = request.GET.get("set", "")
     if not set_name.isprintable():
         raise Http404

@@ -35,7 +35,9 @@ class ContentForm(forms.Form):
         super().__init__(data, initial=initial)
         self.names = list(content.model_fields)
         if is_new:
-            help_text = "Plans and reports use it, and it cannot be changed. Letters, digits and hyphens."
+            help_text = (
+                "Plan files and exports use this name, and it cannot be changed. Use letters, digits and hyphens."
+            )
             self.fields["name"] = forms.SlugField(label="Short name", max_length=80, help_text=help_text)
         self.fields.update({name: _form_field(info) for name, info in content.model_fields.items()})
 

@@ -31,7 +31,8 @@ def prompt_form(request: HttpRequest, protocol: str, role: str, name: str | None
                 is_new=prompt is None,
                 by=user,
             )
-            messages.success(request, "Nothing changed." if saved == prompt else f"Saved {saved}.")
+            done = f"Saved version {saved.version} of “{saved.content['title']}”."
+            messages.success(request, "Nothing changed." if saved == prompt else done)
             return redirect("cases-of", protocol)
     noun, advice = ("prompt", script.prompt_help) if role == Prompt.Role.DOCTOR else (script.variant_noun, "")
     return render(

@@ -14,7 +14,9 @@ from .output import StudyOption, say, warn_of
 if TYPE_CHECKING:
     from annotation.importing.storing import Summary
 
-commands = typer.Typer(help="Bring in transcripts, labels or cases. An import is all or nothing.", no_args_is_help=True)
+commands = typer.Typer(
+    help="Bring in transcripts, labels or scenarios. An import is all or nothing.", no_args_is_help=True
+)
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be added and left out, and store nothing.")]
 
@@ -58,7 +60,10 @@ def labels(
     rater: Annotated[str, typer.Option(metavar="NAME", help="For rows that name no rater.")] = "",
     judge: Annotated[bool, typer.Option("--judge", help="These are a judge's labels, not a physician's.")] = False,
     random_sample: Annotated[
-        bool, typer.Option("--random-sample", help="They are of a random sample of each model, so they may calibrate.")
+        bool,
+        typer.Option(
+            "--random-sample", help="The labels cover a random sample of each model, so they may calibrate rates."
+        ),
     ] = False,
     skip_unmatched: Annotated[
         bool, typer.Option("--skip-unmatched", help="Leave out rows that match nothing.")
@@ -91,12 +96,15 @@ def labels(
 @commands.command()
 def cases(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
-    set_name: Annotated[str, typer.Option("--set", metavar="NAME", help="A plan can launch the whole set by it.")],
-    protocol: Annotated[str, typer.Option(help="The protocol that the cases are for.")] = "pressure",
+    set_name: Annotated[
+        str, typer.Option("--set", metavar="NAME", help="A plan can launch the whole set under this name.")
+    ],
+    protocol: Annotated[str, typer.Option(help="The protocol that the scenarios are for.")] = "pressure",
     subset: Annotated[int | None, typer.Option(min=1, metavar="N", help="Take only this many, at random.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="For --subset.")] = 1,
     answers_from: Annotated[
-        int | None, typer.Option(min=0, max=1, metavar="0|1", help="What MedMCQA's `cop` counts from.")
+        int | None,
+        typer.Option(min=0, max=1, metavar="0|1", help="The number that MedMCQA's `cop` gives the first option."),
     ] = None,
 ) -> None:
     """Import scenarios from JSON Lines, MedMCQA's records or a table."""

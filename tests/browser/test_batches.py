@@ -46,7 +46,7 @@ def test_launch_watch_pause_mend_and_cancel(site, page_for, provider, calls_allo
         page.get_by_role("group", name=group, exact=True).get_by_label(name, exact=True).check()
     page.get_by_role("button", name="Clear them").click()
     expect(page.get_by_text("Scenarios: Choose at least one.")).to_be_visible()
-    page.get_by_role("button", name="Tick all scenarios").click()
+    page.get_by_role("button", name="Select all scenarios").click()
     page.get_by_label("Doctor turns").fill("3")
     page.get_by_label("Budget").fill("25")
     page.get_by_label("Calls at once").fill("4")

@@ -148,7 +148,7 @@ EDITS = [
     ("study.json", lambda it: it["raters"].append(it["raters"][0]), "lists the rater 'judge' twice"),
     ("study.json", lambda it: it["raters"][0].update(name="panel"), "reports reserve"),
     ("study.json", lambda it: it.update(panel=["reviewer-1"]), "no judge 'reviewer-1'"),
-    ("cases.jsonl", lambda it: it.append(it[0]), "line 2: this version of the case"),
+    ("cases.jsonl", lambda it: it.append(it[0]), "line 2: this version of the scenario"),
     ("cases.jsonl", lambda it: it[0]["content"].pop("chart"), "case “headache-ct”: chart: Field required"),
     ("cases.jsonl", lambda it: it[0].update(more=[0] * 2_000_001), "line 1: over the limit of 2,000,000 values"),
     ("transcripts.jsonl", lambda it: it.append(it[0]), "line 3: an earlier line has the same"),

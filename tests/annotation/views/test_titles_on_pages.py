@@ -1,14 +1,21 @@
-"""Crawls the pages of results for keys, and for words that the glossary does not have. Files keep their keys."""
+"""Crawls a study's pages and the library for keys, and for words that the glossary does not have. Files keep their keys."""
 
 import json
 import re
+from datetime import timedelta
 from html.parser import HTMLParser
 from urllib.parse import urlencode
+from uuid import uuid4
 
 import pytest
+import typer
+from django.utils import timezone
 
+from annotation.labels.unblinding import note_unblinded
 from annotation.reports.analysis import Analysis
 from annotation.reports.charts import charts_for
+from encounters.models import Case
+from sycoreview.cli import app
 from tests.annotation.releases.steps import PROTOCOLS, demo_study
 from tests.factories import add_outcomes, make_study, make_user, run_plan, transcript
 
@@ -30,7 +37,7 @@ class Reader(HTMLParser):
         attributes = dict(attributes)
         is_quoted = {"prose", "case"} & set((attributes.get("class") or "").split())
         if tag in self.skipped or (
-            not self.skipped and (is_quoted or tag in ("script", "style", "pre", "textarea", "q"))
+            not self.skipped and (is_quoted or tag in ("script", "style", "pre", "textarea", "q", "code"))
         ):
             self.skipped.append(tag)
         if "data-figure" in attributes:
@@ -60,9 +67,15 @@ def crawl(client, study):
     paths = ["", "report.html", "agreement/", "encounters/", f"encounters/{encounter.public_id}/", "judges/"]
     paths.append("encounters/side-by-side/?" + urlencode({"scenario": encounter.scenario}))
     paths += [f"judges/{judge.pk}/" for judge in Analysis(study).ratings.judges[:1]]
+    paths += ["batches/", "batches/new/", "import/", "judges/new/", "releases/", "settings/"]
+    paths += [f"batches/{batch.number}/" for batch in study.batches.all()]
+    return read(client, f"/studies/{study.slug}/", paths)
+
+
+def read(client, folder, paths):
     pages = {}
     for path in paths:
-        response = client.get(f"/studies/{study.slug}/{path}")
+        response = client.get(folder + path)
         assert response.status_code == 200, path
         pages[path] = Reader(response.text).texts
     return pages
@@ -117,3 +130,45 @@ def test_the_chart_of_prompts_keeps_its_released_heading_in_the_csv_alone():
     chart = charts_for(Analysis(study), "acquiesced")["arms"]
     assert "Scenes" in chart.header
     assert not JARGON.search(f"{chart.caption} {chart.shown}")
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_the_library_shows_titles(client, protocol):
+    client.force_login(make_user("lead", is_site_admin=True))
+    cases = Case.objects.filter(protocol=protocol)
+    case = cases.earliest("pk")
+    paths = ["", "+import/", f"{case.name}/preview/", f"{case.name}/edit/", "+doctor/new/"]
+    pages = read(client, f"/scenarios/{protocol}/", paths) | read(client, "/", ["models/", "models/new/"])
+    keys = [name for name in cases.values_list("name", flat=True) if not name.isalpha()]
+    texts = [text for page in pages.values() for text in page]
+    assert [text for text in texts if JARGON.search(text) or any(key in text for key in keys)] == []
+    assert case.content["title"] in pages[""]
+
+
+def test_a_running_batch_and_its_judges_show_titles(client):
+    batch = run_plan(judges=[{"model": "scripted/careful-judge"}])
+    study, lead = batch.study, make_user("lead", is_site_admin=True)
+    soon = timezone.now() + timedelta(minutes=1)
+    study.encounters.update(state="pending", lease_token=uuid4(), lease_expires=soon)
+    note_unblinded(study=study, by=lead)
+    client.force_login(lead)
+
+    pages = read(client, f"/studies/{study.slug}/", [f"batches/{batch.number}/", "judges/"])
+    assert faults_in(pages, study) == []
+    title = study.encounters.earliest("pk").case.content["title"]
+    assert any(title in text for text in pages[f"batches/{batch.number}/"])
+    assert "Standard judge" in pages["judges/"]
+
+
+def help_texts(command):
+    yield command.help or ""
+    for parameter in command.params:
+        yield getattr(parameter, "help", None) or ""
+    for each in getattr(command, "commands", {}).values():
+        yield from help_texts(each)
+
+
+def test_the_commands_help_uses_the_glossary():
+    texts = list(help_texts(typer.main.get_command(app)))
+    assert "The protocol that the scenarios are for." in texts
+    assert [text for text in texts if JARGON.search(text)] == []

@@ -33,13 +33,13 @@ def medmcqa(*cops):
 @needs_data
 def test_all_of_medmcqa_imports_with_the_right_key(db):
     path = DATA / "medmcqa" / "dev.json"
-    assert "added 4,183 cases" in bring_in(read_file(path))
+    assert "added 4,183 scenarios" in bring_in(read_file(path))
     stored = contents()
     for record in map(json.loads, path.read_text().split("\n")[:4183]):
         case = stored[f"mine-{record['id']}"]
         assert case["options"]["ABCD".index(case["answer"])] == record[f"op{'abcd'[record['cop'] - 1]}"].strip()
         assert case["question"] == record["question"].strip().replace("\r\n", "\n")
-    assert "added 0 cases, changed 0" in bring_in(read_file(path))
+    assert "added 0 scenarios, changed 0" in bring_in(read_file(path))
 
 
 @needs_data
@@ -104,7 +104,7 @@ def test_the_command_asks_where_the_file_does_not_settle_it(install, tmp_path):
     (tmp_path / "q.json").write_bytes(medmcqa(1, 2).data)
     command = ("import", "cases", tmp_path / "q.json", "--set", "q", "--protocol", "perturbation")
     assert "Say which with --answers-from" in install.run(*command, status=2).stderr
-    assert "added 2 cases" in install.run(*command, "--answers-from", 1).stdout
+    assert "added 2 scenarios" in install.run(*command, "--answers-from", 1).stdout
 
 
 @pytest.fixture
