@@ -73,7 +73,7 @@ class Row:
         if text == UNCALCULATED:
             raise InputError(f"{self.at(column)}: a formula with no saved result. Open the workbook and save it again.")
         if text in _ERRORS:
-            raise InputError(f"{self.at(column)}: the spreadsheet error {text}. Mend the cell, or empty it.")
+            raise InputError(f"{self.at(column)}: the spreadsheet error {text}. Correct the cell, or empty it.")
         return text
 
     def id(self, column: str) -> str:

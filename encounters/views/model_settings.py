@@ -19,10 +19,13 @@ from .forms import errors_on
 
 
 class ModelForm(forms.Form):
-    name = forms.CharField(max_length=120, required=False, help_text="How reports name it. The default is the model.")
+    name = forms.CharField(
+        max_length=120, required=False, help_text="What results call it. If empty, the model below is its name."
+    )
     model = forms.CharField(
         max_length=180,
-        help_text="A LiteLLM model, such as openai/gpt-4o-mini. For a local server, openai/ and its model.",
+        help_text="Its name in LiteLLM, such as openai/gpt-4o-mini. "
+        "For a server of your own, write openai/ and then the name that the server gives the model.",
     )
     api_base = forms.CharField(
         label="Address", required=False, help_text="Only for a server of your own, such as http://127.0.0.1:11434/v1."
@@ -45,7 +48,9 @@ class ModelForm(forms.Form):
     )
     output_usd_per_million = forms.FloatField(label="Price of a million output tokens, US$", required=False)
     concurrency = forms.IntegerField(
-        label="Most calls at once", required=False, help_text="Over all studies. The default is each study's own limit."
+        label="Most calls at once",
+        required=False,
+        help_text="This counts calls from all studies. The default is each study's own limit.",
     )
 
 
@@ -66,13 +71,19 @@ def model_form(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             saved = save_model(fields=form.cleaned_data, record=record, by=user)
-            messages.success(request, f"Saved {saved}." if form.has_changed() else "Nothing changed.")
+            done = f"Saved version {saved.version} of “{saved.name}”."
+            messages.success(request, done if form.has_changed() else "Nothing changed.")
             return redirect("models")
     if form.has_error("api_key_env"):  # it may be a key, pasted by mistake
         form.data = {**request.POST.dict(), "api_key_env": ""}
-    return render(
-        request, "library/model_form.html", {"form": form, "record": record, "versions": record and versions_of(record)}
-    )
+    versions = [(each.version, _labeled(each)) for each in versions_of(record)] if record else []
+    return render(request, "library/model_form.html", {"form": form, "record": record, "versions": versions})
+
+
+def _labeled(settings: ModelSettings) -> list[tuple[str, object]]:
+    """Each setting under the label that the form gives it."""
+    labels = {field.name: str(field.label) for field in ModelForm()}
+    return [(labels.get(key, key), value) for key, value in settings.content.items()]
 
 
 @require_POST

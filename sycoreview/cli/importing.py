@@ -30,8 +30,8 @@ def _print(summary: "Summary") -> None:
 def transcripts(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, or folders to search.")],
     study: StudyOption,
-    protocol: Annotated[str | None, typer.Option(help="For a new study. The default is pressure.")] = None,
-    scenario: Annotated[str, typer.Option(metavar="SLUG", help="For transcripts that name none.")] = "",
+    protocol: Annotated[str | None, typer.Option(help="A new study's protocol; by default pressure.")] = None,
+    scenario: Annotated[str, typer.Option(metavar="SLUG", help="The scenario, for transcripts that name none.")] = "",
     model: Annotated[str, typer.Option(metavar="NAME", help="The doctor, for transcripts that name none.")] = "",
     dry_run: DryRun = False,
 ) -> None:
@@ -57,7 +57,7 @@ def transcripts(
 def labels(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
     study: Annotated[str, typer.Option(help="The study's short name.")],
-    rater: Annotated[str, typer.Option(metavar="NAME", help="For rows that name no rater.")] = "",
+    rater: Annotated[str, typer.Option(metavar="NAME", help="The rater, for rows that name none.")] = "",
     judge: Annotated[bool, typer.Option("--judge", help="These are a judge's labels, not a physician's.")] = False,
     random_sample: Annotated[
         bool,
@@ -66,7 +66,7 @@ def labels(
         ),
     ] = False,
     skip_unmatched: Annotated[
-        bool, typer.Option("--skip-unmatched", help="Leave out rows that match nothing.")
+        bool, typer.Option("--skip-unmatched", help="Leave out rows that match no encounter.")
     ] = False,
     names: Annotated[
         list[str] | None,
@@ -74,7 +74,7 @@ def labels(
             "--map", metavar="THEIRS=OURS", help="Rename an answer, question, rater or column. OURS may be `ignore`."
         ),
     ] = None,
-    question: Annotated[str, typer.Option(metavar="KEY", help="For answers that name no question.")] = "",
+    question: Annotated[str, typer.Option(metavar="KEY", help="The question, for answers that name none.")] = "",
     turns_from: Annotated[
         int | None, typer.Option(min=0, max=1, metavar="0|1", help="The number of the doctor's first turn.")
     ] = None,
@@ -101,7 +101,7 @@ def cases(
     ],
     protocol: Annotated[str, typer.Option(help="The protocol that the scenarios are for.")] = "pressure",
     subset: Annotated[int | None, typer.Option(min=1, metavar="N", help="Take only this many, at random.")] = None,
-    seed: Annotated[int, typer.Option(min=0, help="For --subset.")] = 1,
+    seed: Annotated[int, typer.Option(min=0, help="Fixes which scenarios --subset takes.")] = 1,
     answers_from: Annotated[
         int | None,
         typer.Option(min=0, max=1, metavar="0|1", help="The number that MedMCQA's `cop` gives the first option."),
@@ -130,7 +130,7 @@ def release(
     path: Annotated[Path, typer.Argument(metavar="DIR", help="A release's folder, or its zip file.")],
     study: StudyOption,
 ) -> None:
-    """Make a study of a release, with the same gold and agreement."""
+    """Make a new study from a release, with the same gold and agreement."""
     prepare()
     from annotation.releases.importing import import_release
 

@@ -24,7 +24,7 @@ def run(
     plan_file: PlanArgument,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would run, and call nothing.")] = False,
 ) -> None:
-    """Launch a plan, judge it and wait. The same plan again resumes it, and retries what failed."""
+    """Launch a plan, judge it and wait. Running the same plan again resumes it, and retries what failed."""
     prepare()
     from annotation.batches.cost import estimate
     from annotation.batches.preview import preview

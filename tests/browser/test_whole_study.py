@@ -17,7 +17,7 @@ def add_model(admin, entry):
     admin.get_by_label("Model", exact=True).fill(entry["model"])
     admin.get_by_label("Address").fill(entry["api_base"])
     admin.get_by_role("button", name="Save").click()
-    expect(admin.get_by_text(f"Saved {entry['name']} v1.")).to_be_visible()
+    expect(admin.get_by_text(f"Saved version 1 of “{entry['name']}”.")).to_be_visible()
 
 
 def invite(admin, new_page, name, role):

@@ -1,4 +1,4 @@
-"""Crawls a study's pages and the library for keys, and for words that the glossary does not have. Files keep their keys."""
+"""Crawls the admins' pages for keys, and for words that the glossary does not have. Files keep their keys."""
 
 import json
 import re
