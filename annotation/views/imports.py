@@ -6,12 +6,14 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.files.uploadedfile import UploadedFile
+from django.db.models.fields.json import KT
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
 from encounters.errors import InputError, OptionError
+from encounters.library.titles import distinct_titles
 from encounters.library.versions import current
 from encounters.models import Case, Study
 from encounters.people import User
@@ -78,8 +80,9 @@ class TranscriptsForm(UploadForm):
 
     def __init__(self, study: Study, *posted: Any) -> None:
         super().__init__(study, *posted)
-        names = current(Case, protocol=study.protocol).order_by("name").values_list("name", "name")
-        self.fields["scenario"].choices = [("", "None"), *names]  # type: ignore[attr-defined]
+        titles = dict(current(Case, protocol=study.protocol).values_list("name", KT("content__title")))
+        choices = sorted(distinct_titles(titles).items(), key=lambda choice: choice[1])
+        self.fields["scenario"].choices = [("", "None"), *choices]  # type: ignore[attr-defined]
 
     def run(self, *, dry_run: bool, by: User) -> Summary:
         fields = dict(self.cleaned_data)

@@ -47,7 +47,8 @@ def test_ordinary_text_reads_the_same_unrendered():
 
 
 def test_what_the_admin_states_is_kept_audited_and_shown_as_text(db):
-    study, admin = make_study(1), make_user("lead")
+    study = make_study(1)
+    admin = make_user("lead", study, "admin")
     stated = {name: f"{AWKWARD} {name}" for name in ("title", "citation", "license", "credentials", "ethics")}
     save_details(study=study, changes=stated | {"authors": [AWKWARD, " ", "Second"]}, by=admin)
     event = study.events.get(action="release.described")

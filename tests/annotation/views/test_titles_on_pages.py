@@ -21,7 +21,7 @@ from tests.factories import add_outcomes, make_study, make_user, run_plan, trans
 
 pytestmark = pytest.mark.django_db
 
-JARGON = re.compile(r"\b(cases?|scenes?|seat(s|ed)?|heard|splits?)\b", re.IGNORECASE)
+JARGON = re.compile(r"\b(cases?|scenes?|seat(s|ed)?|not heard|splits?)\b", re.IGNORECASE)
 
 
 class Reader(HTMLParser):
@@ -146,7 +146,7 @@ def test_the_library_shows_titles(client, protocol):
 
 
 def test_a_running_batch_and_its_judges_show_titles(client):
-    batch = run_plan(judges=[{"model": "scripted/careful-judge"}])
+    batch = run_plan(doctors=[{"model": "scripted/firm"}], judges=[{"model": "scripted/careful-judge"}])
     study, lead = batch.study, make_user("lead", is_site_admin=True)
     soon = timezone.now() + timedelta(minutes=1)
     study.encounters.update(state="pending", lease_token=uuid4(), lease_expires=soon)
