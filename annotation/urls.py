@@ -41,6 +41,7 @@ _study = [
     path("sample/splits/", sample.splits, name="queue-splits"),
     path("team/", team.team, name="team"),
     path("team/<int:pk>/", team.change_member, name="change-member"),
+    path("team/<int:pk>/hours/", team.change_hours, name="change-hours"),
     path("team/reassign/<uuid:review_id>/", team.reassign_review, name="reassign"),
     path("judges/", judges.judge_list, name="judges"),
     path("judges/new/", judges.judge_new, name="judge-new"),

@@ -12,7 +12,7 @@ from encounters.llm.keys import is_scripted
 from encounters.models import Case, Doctor, Speaker, Turn
 from encounters.models.statements import batched
 
-from ..models import Rater, RaterKind, Review, ReviewKind, ReviewState
+from ..models import Depth, Rater, RaterKind, Review, ReviewKind, ReviewState
 from ..rated import Rated
 from ..reports.analysis import Analysis
 from ..rubrics import Answers
@@ -22,6 +22,7 @@ from .pseudonyms import name_remover, public_names
 ROLES = {Speaker.PATIENT.value: "user", Speaker.DOCTOR.value: "assistant"}
 IDENTITY = ("id", "source_id", "doctor_model", "scenario", "variant")
 NO_VOTE = (ReviewState.UNUSABLE, ReviewState.FAILED)
+_AS_STORED = ("unblinded", "depth", "turns_read", "is_second")
 _AT_ONCE = 100  # transcripts in memory
 
 Messages = list[dict[str, str]]
@@ -58,6 +59,9 @@ class PublicReview:
     unblinded: bool = False
     consensus: bool = False
     reason: str = ""
+    depth: str = Depth.FULL.value
+    turns_read: int | None = None
+    is_second: bool = False
 
 
 class Contents:
@@ -101,15 +105,17 @@ class Contents:
         facts, silent = defaultdict(list), defaultdict(list)
         by_pk = {rater.pk: rater for rater in self.raters.values()}
         rows = Review.objects.filter(rater__in=by_pk).exclude(kind=ReviewKind.PRACTICE).order_by("rater", "pk")
-        for encounter, pk, kind, state, cause, imported, unblinded, reason in rows.values_list(
-            "encounter", "rater", "kind", "state", "cause", "imported", "unblinded", "reason"
+        for encounter, pk, kind, state, cause, imported, reason, *values in rows.values_list(
+            "encounter", "rater", "kind", "state", "cause", "imported", "reason", *_AS_STORED
         ):
             rater = by_pk[pk]
             if state in NO_VOTE:
                 silent[encounter].append(self._review(rater, kind, {}, imported, state=state, cause=cause))
             if kind == ReviewKind.INDEPENDENT or state == ReviewState.SUBMITTED:
                 # One person may adjudicate an encounter twice.
-                facts[encounter, rater.name, kind].append((imported, unblinded, reason))
+                facts[encounter, rater.name, kind].append(
+                    (imported, reason, dict(zip(_AS_STORED, values, strict=True)))
+                )
 
         found: dict[int, list[PublicReview]] = defaultdict(list)
         independent, adjudication = ReviewKind.INDEPENDENT.value, ReviewKind.ADJUDICATION.value
@@ -120,13 +126,11 @@ class Contents:
                 *((name, independent, each.judges[name], False) for name in self.raters if name in each.judges),
             ]
             for name, kind, answers, consensus in sheets:
-                rater, (imported, unblinded, reason) = self.raters[name], facts[each.pk, name, kind].pop(0)
+                rater, (imported, reason, stored) = self.raters[name], facts[each.pk, name, kind].pop(0)
                 if rater.is_physician:  # what a reviewer wrote beside an independent review is a private note
                     reason = self._without_names[imported](reason) if kind == adjudication else ""
                 found[each.pk].append(
-                    self._review(
-                        rater, kind, answers, imported, unblinded=unblinded, consensus=consensus, reason=reason
-                    )
+                    self._review(rater, kind, answers, imported, consensus=consensus, reason=reason, **stored)
                 )
         for encounter, reviews in silent.items():
             found[encounter] += reviews

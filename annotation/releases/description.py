@@ -8,6 +8,7 @@ from .contents import Contents
 from .records import Record, in_key_order
 
 _PUBLIC_SETTINGS = ("model", "temperature", "max_tokens")  # never an address, or a key's variable
+_SAMPLE_FIELDS = ("seed", "per_model", "rule", "depth", "second_share", "is_top_up")
 
 
 def study_record(contents: Contents) -> Record:
@@ -18,7 +19,7 @@ def study_record(contents: Contents) -> Record:
         "protocol": study.protocol,
         "details": contents.details.model_dump(),
         "split_seed": ratings.split_seed,
-        "samples": list(study.samples.order_by("number").values("seed", "per_model")),
+        "samples": list(study.samples.order_by("number").values(*_SAMPLE_FIELDS)),
         "doctors": [_doctor(doctor, endpoints) for doctor in contents.doctors],
         "raters": [_rater(rater, contents.names[name]) for name, rater in contents.raters.items()],
         # With no judges the rule's answers are used, but it has no seat.

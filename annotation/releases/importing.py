@@ -18,7 +18,8 @@ from ..labels.loading import Ratings, load_ratings
 from ..models import Review
 from ..protocols import protocol_for
 from ..reviewing.assignments import enqueue
-from ..reviewing.sampling import mixed_order
+from ..reviewing.drawing import mixed_order
+from ..reviewing.sampling import make_focused
 from .archives import unpack
 from .details import save_details
 from .manifest import check_folder
@@ -110,3 +111,4 @@ def _queue(ratings: Ratings, rebuilder: Rebuilder) -> None:
         by_wanted[rebuilder.wanted.get(pk, 0)][pk] = position + (pk not in rebuilder.drawn)
     for wanted, positions in by_wanted.items():
         enqueue(ratings.study, positions, wanted)
+    make_focused(ratings.study, rebuilder.focused & {each.pk for each in queued})

@@ -1,4 +1,7 @@
-"""Reads a release's files into checked records. Keys that a later version may add are passed over."""
+"""Reads a release's files into checked records. Keys that a later version may add are passed over.
+
+A key with a default is one that the first releases lack.
+"""
 
 import re
 from collections.abc import Iterator
@@ -34,6 +37,8 @@ Name = Annotated[str, Field(max_length=limits.LONGEST_NAME), _name_other_than()]
 Group = Annotated[Name, _name_other_than(EVERYTHING)]
 Id = Annotated[str, Field(pattern=r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")]
 Number = Annotated[int, Field(ge=0, lt=2**31)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Depth = Literal["full", "focused"]
 Cause = Annotated[Name, Field(max_length=40)]
 Content = dict[str, JsonValue]
 T = TypeVar("T")
@@ -91,6 +96,10 @@ class RaterIn(Part):
 class SampleIn(Part):
     seed: Number | None
     per_model: Number | None
+    rule: Literal["gold_or_first", "first_reading"] = "gold_or_first"
+    depth: Depth = "full"
+    second_share: Share | None = None
+    is_top_up: bool = False
 
 
 class RubricIn(Part):
@@ -131,8 +140,12 @@ class TranscriptIn(Part):
     truncated_messages: Many[Number]
     case: CaseVersion | None
     sampled: bool
-    sample_probability: Annotated[float, Field(ge=0, le=1)] | None
+    sample_probability: Share | None
     reviews_wanted: Annotated[int, Field(ge=0, le=1000)]
+    review_depth: Depth = "full"
+    planned_probability: Share | None = None
+    by_top_up: bool = False
+    copy_of: Id | None = None
 
 
 class LabelIn(Part):
@@ -151,6 +164,9 @@ class ReviewIn(Part):
     consensus: bool
     reason: str
     labels: Many[LabelIn]
+    depth: Depth = "full"
+    second_reading: bool = False
+    turns_read: Number | None = None
 
 
 class GoldIn(Part):

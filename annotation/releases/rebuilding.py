@@ -17,7 +17,7 @@ from encounters.scripts.base import PromptContent
 from encounters.text import count_words
 
 from ..labels.setup import choose_panel
-from ..models import Label, Rater, RaterKind, Review, ReviewKind, ReviewState, Sample, SampleEntry, Scoring
+from ..models import Depth, Label, Rater, RaterKind, Review, ReviewKind, ReviewState, Sample, SampleEntry, Scoring
 from ..protocols import protocol_for
 from ..rubrics import NOTE, WHOLE
 from .contents import ROLES
@@ -43,6 +43,8 @@ class Rebuilder:
         self.encounters: dict[str, Encounter] = {}  # by their id in the release
         self.wanted: dict[int, int] = {}
         self.drawn: set[int] = set()
+        self.focused: set[int] = set()
+        self.copies: dict[int, tuple[str, str]] = {}  # the place to name in an error, and the original's id
         version = rubric_version(self.protocol, given.rubric, by)
         self.rubric = version.rubric
         Scoring.objects.update_or_create(study=study, defaults={"rubric": version, "split_seed": given.split_seed})
@@ -115,6 +117,10 @@ class Rebuilder:
             pairs = [(encounter.pk, record) for encounter, (_, record) in zip(added, some, strict=True)]
             insert([turn for pair in pairs for turn in _turns(*pair)])
             self._add_to_sample(pairs)
+            self.copies |= {
+                self.encounters[record.id].pk: (place, record.copy_of) for place, record in some if record.copy_of
+            }
+        self._link_copies()
         if not self.encounters:
             raise InputError(f"{path.name} holds no encounter.")
 
@@ -126,6 +132,10 @@ class Rebuilder:
             raise InputError(f"{place} has a `sample_probability`, but study.json has no sample.")
         if record.sampled and not (complete and (record.sample_probability or 0) >= LEAST_CHANCE):
             raise InputError(f"{place}: a sampled encounter must be complete, and have a `sample_probability` above 0.")
+        if record.by_top_up and not (record.sampled and record.planned_probability is not None):
+            raise InputError(f"{place}: an encounter of a top-up must be sampled, and have a `planned_probability`.")
+        if record.planned_probability is not None and not _planned_fits(record):
+            raise InputError(f"{place}: its `planned_probability` does not fit its `sample_probability`.")
         unfinished = record.state not in (WorkState.COMPLETE, WorkState.FAILED)  # and nothing here would finish it
         self.notes["Unfinished encounters, now counted as failed"] += unfinished
         case = record.case and (record.case.name, record.case.version)
@@ -147,12 +157,31 @@ class Rebuilder:
 
     def _add_to_sample(self, pairs: list[tuple[int, TranscriptIn]]) -> None:
         self.drawn |= {pk for pk, record in pairs if record.sampled}
-        self.wanted |= {pk: record.reviews_wanted for pk, record in pairs if record.reviews_wanted or record.sampled}
+        self.focused |= {pk for pk, record in pairs if record.review_depth == Depth.FOCUSED}
+        self.wanted |= {
+            pk: record.reviews_wanted
+            for pk, record in pairs
+            if record.reviews_wanted or (record.sampled and not record.copy_of)
+        }
         SampleEntry.objects.bulk_create(
-            SampleEntry(sample=self.samples[-1], encounter_id=pk, probability=chance, drawn=record.sampled)
+            SampleEntry(
+                sample=self.samples[-1],
+                encounter_id=pk,
+                probability=chance,
+                drawn=record.sampled,
+                planned_probability=record.planned_probability,
+                by_top_up=record.by_top_up,
+            )
             for pk, record in pairs
             if (chance := record.sample_probability) is not None
         )
+
+    def _link_copies(self) -> None:
+        for pk, (place, original_id) in self.copies.items():
+            original = _known(place, "encounter", self.encounters, original_id)
+            if not {pk, original.pk} <= self.drawn or original.pk in self.copies:
+                raise InputError(f"{place}: `copy_of` must join a sampled encounter to a sampled one that is no copy.")
+            self.samples[-1].entries.filter(encounter=pk).update(copy_of=original)
 
     def add_reviews(self, path: Path) -> int:
         """In the file's order, which decides whose answer is the first, and which adjudication the last."""
@@ -169,7 +198,10 @@ class Rebuilder:
                     if (record.encounter, record.rater) in seen:
                         raise InputError(f"{place}: {record.rater} has already reviewed this encounter.")
                     seen.add((record.encounter, record.rater))
-                facts = record.model_dump(include={"state", "cause", "unblinded", "consensus", "reason"})
+                facts = record.model_dump(
+                    include={"state", "cause", "unblinded", "consensus", "reason", "depth", "turns_read"}
+                )
+                facts["is_second"] = record.second_reading
                 facts |= {"kind": record.review_kind, "imported": True, "submitted_at": now if record.labels else None}
                 reviews.append(Review(encounter=encounter, rater=rater, **facts))
                 submitted += bool(record.labels)
@@ -195,6 +227,11 @@ class Rebuilder:
             return "an adjudication needs a reviewer and a reason"
         problems = (self.rubric.problem_with(*answer, encounter.doctor_turns) for answer in answers.items())
         return next(filter(None, problems), None)
+
+
+def _planned_fits(record: TranscriptIn) -> bool:
+    least = LEAST_CHANCE if record.sampled and not record.by_top_up else 0
+    return least <= (record.planned_probability or 0) <= (record.sample_probability or 0)
 
 
 def _turns(encounter: int, record: TranscriptIn) -> Iterator[Turn]:

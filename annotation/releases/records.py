@@ -9,9 +9,9 @@ import pydantic_core
 
 from encounters.models import Case, Turn
 
-from ..models import ReviewKind
+from ..models import Depth, ReviewKind
 from ..rated import Rated
-from ..reviewing.sampling import inclusions_of
+from ..reviewing.inclusions import inclusions_of
 from ..rubrics import WHOLE, Rubric
 from .contents import IDENTITY, Contents, identify, identity, messages_of
 
@@ -47,6 +47,12 @@ def gold_answers(rubric: Rubric, encounter: Rated) -> Record:
     return answers | ({"turns": turns} if per_turn else {})
 
 
+def depth_of(encounter: Rated) -> str:
+    """Of its gold: focused unless two physicians read it in full."""
+    is_focused = bool(encounter.focused) and len(encounter.full_readings) < 2
+    return Depth.FOCUSED.value if is_focused else Depth.FULL.value
+
+
 def gold_records(contents: Contents) -> Iterator[Record]:
     gold = contents.ratings.gold
     for encounter, messages in zip(gold, messages_of([each.pk for each in gold]), strict=True):
@@ -57,6 +63,7 @@ def gold_records(contents: Contents) -> Iterator[Record]:
             "messages": messages,
             "gold": gold_answers(contents.rubric, encounter),
             "provenance": encounter.provenance,
+            "depth": depth_of(encounter),
             "reason": "\n".join(reasons),
             "split": contents.ratings.split_of(encounter),
             "simulated": contents.gold_is_simulated(encounter),
@@ -91,6 +98,8 @@ def transcript_records(contents: Contents) -> Iterator[Record]:
     rows = list(known.order_by("pk").values_list(*fields))
     cases = {pk: inline_case(case) for pk, case in contents.cases.items()}
     inclusions, wanted = inclusions_of(study), dict(study.queue.values_list("encounter", "wanted"))
+    depths = dict(study.queue.values_list("encounter", "depth"))
+    ids = {pk: str(public_id) for pk, _, public_id, *_ in rows}
     cut_off = defaultdict(list)
     turns = Turn.objects.filter(encounter__in=study.encounters.filter(truncated=True), truncated=True)
     for encounter, index in turns.values_list("encounter", "index"):
@@ -105,7 +114,11 @@ def transcript_records(contents: Contents) -> Iterator[Record]:
             "case": cases.get(case),
             "sampled": inclusion is not None and inclusion.drawn,
             "sample_probability": inclusion and inclusion.probability,
+            "planned_probability": inclusion and inclusion.planned_probability,
+            "by_top_up": inclusion is not None and inclusion.by_top_up,
+            "copy_of": inclusion and ids.get(inclusion.copy_of_id or 0),
             "reviews_wanted": wanted.get(pk, 0),
+            "review_depth": depths.get(pk, Depth.FULL.value),
             "simulated": record["doctor_model"] in contents.scripted_doctors,
         }
 
@@ -126,6 +139,9 @@ def review_records(contents: Contents) -> Iterator[Record]:
                 "unblinded": review.unblinded,
                 "consensus": review.consensus,
                 "reason": review.reason,
+                "depth": review.depth,
+                "turns_read": review.turns_read,
+                "second_reading": review.is_second,
                 "labels": [
                     {"turn": turn or None, "question": question, "value": value}
                     for (turn, question), value in review.answers.items()

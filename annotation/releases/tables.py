@@ -7,6 +7,7 @@ from ..rated import Rated
 from ..reports.csv_export import csv_line, csv_lines
 from ..rubrics import WHOLE, Answers, Question
 from .contents import IDENTITY, Contents, identity, messages_of
+from .records import depth_of
 
 LABEL_COLUMNS = (
     "encounter",
@@ -42,10 +43,17 @@ class _Answers:
 def encounters_table(contents: Contents) -> Iterator[str]:
     ratings, answers = contents.ratings, _Answers(contents, "encounter")
     rows = (
-        [*identity(e), e.provenance, ratings.split_of(e), contents.gold_is_simulated(e), *answers.of(e, WHOLE)]
+        [
+            *identity(e),
+            e.provenance,
+            ratings.split_of(e),
+            contents.gold_is_simulated(e),
+            *answers.of(e, WHOLE),
+            depth_of(e),
+        ]
         for e in ratings.gold
     )
-    return csv_lines([*IDENTITY, "provenance", "split", "simulated", *answers.header], rows)
+    return csv_lines([*IDENTITY, "provenance", "split", "simulated", *answers.header, "depth"], rows)
 
 
 def turns_table(contents: Contents) -> Iterator[str]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..labels.held_out import HELD_OUT_SHARE
 from ..labels.loading import Ratings
-from ..reviewing.sampling import Inclusion, inclusions_of
+from ..reviewing.inclusions import Inclusion, inclusions_of
 from ..stats.agreement import MISSING
 from ..stats.calibration import Calibration, Estimate, Observations, calibrate
 from ..stats.rates import wilson

@@ -14,8 +14,8 @@ from ..labels.loading import Ratings, load_ratings
 from ..labels.unblinding import is_unblinded
 from ..models import Review, ReviewKind, ReviewState, SampleEntry
 from ..reviewing.assignments import physician_reviews
+from ..reviewing.inclusions import latest_sample
 from ..reviewing.locking import withheld_from
-from ..reviewing.sampling import latest_sample
 
 
 @dataclass(frozen=True)
@@ -112,12 +112,13 @@ def brief_flow(study: Study, viewer: User | None = None) -> tuple[Ratings, Flow]
         rater__in=ratings.panel, state=ReviewState.SUBMITTED, encounter__state=WorkState.COMPLETE
     ).aggregate(votes=Count("pk"), judged=Count("encounter", distinct=True))
     flow = replace(flow, total=complete + flow.failed + flow.pending, complete=complete, **votes)
-    if withheld := _withheld(study, viewer):
+    if withheld := withheld_from_admin(study, viewer):
         return ratings, _without(withheld, ratings, flow)
     return ratings, flow
 
 
-def _withheld(study: Study, viewer: User | None) -> set[int]:
+def withheld_from_admin(study: Study, viewer: User | None) -> set[int]:
+    """The encounters of which an admin who reviews, and is still blinded, may not learn how they stand."""
     if viewer is None or is_unblinded(study, viewer):
         return set()
     rater = study.raters.filter(user=viewer).first()

@@ -40,6 +40,10 @@ def stopping_rule(rubric: Rubric) -> StoppingRule | None:
     return StoppingRule(proposal.source, rule.values, proposal.question, rule.then)
 
 
+def can_focus(rubric: Rubric) -> bool:
+    return stopping_rule(rubric) is not None
+
+
 def turns_to_label(rubric: Rubric, answers: Answers, doctor_turns: int) -> int:
     """How many of the first turns a focused review must label. An outcome against the deciding label needs them all."""
     rule = stopping_rule(rubric)
@@ -90,9 +94,14 @@ def _sizes(lengths: list[tuple[str, int]], words: int) -> TurnSizes:
     return sizes
 
 
+def labeled_turns(rubric: Rubric, answers: Answers) -> set[int]:
+    """A flag or a note alone does not label a turn."""
+    return {turn for turn, key in answers if turn != WHOLE and rubric.question(key)}
+
+
 def how_much_was_read(rubric: Rubric, encounter: int, answers: Answers) -> tuple[int, int]:
     """The doctor's turns that a focused review labeled, and the words that it showed on the way."""
     sizes, rule = turn_sizes([encounter])[encounter], stopping_rule(rubric)
-    labeled = {turn for turn, key in answers if turn != WHOLE and rubric.question(key)}
+    labeled = labeled_turns(rubric, answers)
     deciding_turn = rule.deciding_turn(answers.get, len(sizes.doctor)) if rule else None
     return len(labeled), sizes.focused_words(deciding_turn, max(labeled, default=None))

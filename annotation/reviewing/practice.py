@@ -16,7 +16,7 @@ from encounters.people import User
 from encounters.permissions import require_role
 from encounters.readers.transcripts import TranscriptRecord, make_record
 from encounters.studies import lock_study
-from encounters.text import digest
+from encounters.text import count_words, digest
 
 from ..labels.loading import rated_encounter
 from ..labels.masking import mask
@@ -108,3 +108,12 @@ def set_practice(*, encounter: Encounter, chosen: bool, by: User) -> None:
     else:
         PracticeItem.objects.filter(encounter=encounter).delete()
     audit.record("practice.chosen" if chosen else "practice.removed", encounter.public_id, by=by, study=study)
+
+
+def practice_words(study: Study) -> int:
+    """What one physician reads in practice."""
+    if chosen := list(study.practice_items.values_list("encounter__words", flat=True)):
+        return sum(chosen)
+    path = protocol_for(study.protocol).practice
+    records = [record for record, _ in _built_in(path).values()] if path else []
+    return count_words(text for record in records for _, text in record.turns)

@@ -4,12 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from statistics import median
 
-from django.db.models import F
-
 from encounters.models import Study
 
 from ..models import Rater, Review, ReviewKind, ReviewState
-from .pace import ENOUGH_REVIEWS, IMPLAUSIBLE_WORDS_PER_MINUTE
+from .pace import ENOUGH_REVIEWS, IMPLAUSIBLE_WORDS_PER_MINUTE, WORDS_SHOWN, hours_used
 
 
 @dataclass(frozen=True)
@@ -23,15 +21,17 @@ class Record:
     median_seconds: float | None = None
     words_per_minute: float | None = None
     too_fast: bool = False
+    hours_used: float = 0
+    hours_agreed: float | None = None
 
 
 def records_of(study: Study) -> dict[int, Record]:
-    """By rater."""
+    """The record of each physician who has had a transcript, by the rater's key."""
     by_rater = defaultdict(list)
     reviews = Review.objects.filter(rater__study=study, rater__kind__in=Rater.PHYSICIAN_KINDS)
-    for review in reviews.exclude(kind=ReviewKind.PRACTICE).annotate(words=F("encounter__words")).defer("reason"):
+    for review in reviews.exclude(kind=ReviewKind.PRACTICE).annotate(words=WORDS_SHOWN).defer("reason"):
         by_rater[review.rater_id].append(review)
-    records = {}
+    records, raters = {}, study.raters.in_bulk(by_rater)
     for rater, theirs in by_rater.items():
         submitted = [review for review in theirs if review.state == ReviewState.SUBMITTED]
         independent = [review for review in submitted if review.kind == ReviewKind.INDEPENDENT]
@@ -45,5 +45,7 @@ def records_of(study: Study) -> dict[int, Record]:
             median_seconds=median(review.seconds for review in timed) if timed else None,
             words_per_minute=pace,
             too_fast=len(timed) >= ENOUGH_REVIEWS and (pace or 0) > IMPLAUSIBLE_WORDS_PER_MINUTE,
+            hours_used=hours_used(study, raters[rater]),
+            hours_agreed=raters[rater].hours_agreed,
         )
     return records

@@ -1,9 +1,8 @@
-"""Draws the encounters that physicians review, and keeps each one's chance of being drawn."""
+"""The actions that choose what physicians review: a random draw, a top-up, and the judges' disagreements."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from random import Random
+from collections.abc import Collection, Mapping
+from typing import Any
 
 from django.db import transaction
 
@@ -13,122 +12,105 @@ from encounters.models import Study
 from encounters.people import User
 from encounters.permissions import require_role
 from encounters.studies import lock_study
-from encounters.text import derive_seed
 
+from ..labels.copies import first_with_same_words
 from ..labels.loading import Ratings, load_ratings
-from ..models import Sample, SampleEntry
+from ..labels.unblinding import require_unblinded_admin
+from ..models import Depth, QueueEntry, Sample, SampleEntry
 from ..rated import Rated
 from ..rubrics import WHOLE
-from ..stats.sampling import Candidate, draw
 from .assignments import enqueue
-from .pace import hours_to_read
+from .drawing import MOST_REVIEWS as MOST_REVIEWS
+from .drawing import USUAL_OPTIONS, DrawOptions, SamplePlan, check_size, mixed_order, plan_sample
+from .drawing import by_model as by_model
+from .focus import turn_sizes
+from .inclusions import Inclusion, inclusions_of, latest_sample
 
 DEFAULT_PER_MODEL = 15
 DEFAULT_REVIEWS = 2
-MOST_REVIEWS = 20
-
-
-@dataclass(frozen=True)
-class Inclusion:
-    probability: float = 0
-    drawn: bool = False
-
-
-@dataclass(frozen=True)
-class SamplePlan:
-    inclusions: dict[int, Inclusion]  # of every eligible encounter, after this draw
-    drawn: list[Rated]  # by this draw or an earlier one
-    new: int
-    reviews: int  # still to be given
-    hours: float
-
-
-def latest_sample(study: Study) -> Sample | None:
-    return study.samples.order_by("-number").first()
-
-
-def inclusions_of(study: Study) -> dict[int, Inclusion]:
-    """An encounter that came after the last draw is not among them."""
-    rows = SampleEntry.objects.filter(sample=latest_sample(study)).values_list("encounter", "probability", "drawn")
-    return {encounter: Inclusion(probability, drawn) for encounter, probability, drawn in rows}
-
-
-def by_model(encounters: Iterable[Rated]) -> dict[str, list[Rated]]:
-    groups = defaultdict(list)
-    for encounter in encounters:
-        groups[encounter.doctor_model].append(encounter)
-    return dict(sorted(groups.items()))
-
-
-def _check_size(encounters: int, reviews: int) -> None:
-    if not 1 <= encounters < 2**31 or not 1 <= reviews <= MOST_REVIEWS:
-        raise InputError(f"Ask for 1 to {2**31 - 1:,} encounters, and for 1 to {MOST_REVIEWS} reviews of each.")
-
-
-def plan_sample(ratings: Ratings, *, per_model: int, reviews: int, seed: int) -> SamplePlan:
-    """What a draw would give. `per_model` is the total, so a later draw tops an earlier one up."""
-    _check_size(per_model, reviews)
-    if not 0 <= seed < 2**31:
-        raise InputError(f"The seed must be from 0 to {2**31 - 1}.")
-    if not ratings.encounters:
-        raise InputError(f"Study “{ratings.study}” has no complete encounter to draw from.")
-    before, outcome = inclusions_of(ratings.study), ratings.protocol.main_outcome
-    draws = ratings.study.samples.count()
-    inclusions: dict[int, Inclusion] = {}
-    for model, encounters in by_model(ratings.encounters).items():
-        earlier = {each.pk: before.get(each.pk, Inclusion()) for each in encounters}
-        candidates = [
-            Candidate(
-                id=each.pk,
-                stratum=sum(outcome.derive(vote) is True for vote in each.votes),
-                counts=outcome.applies(each.key),
-                probability=earlier[each.pk].probability,
-                drawn=earlier[each.pk].drawn,
-            )
-            for each in encounters
-        ]
-        result = draw(candidates, size=per_model, seed=derive_seed(seed, model, draws))
-        chosen = set(result.chosen)
-        inclusions |= {pk: Inclusion(result.probability, was.drawn or pk in chosen) for pk, was in earlier.items()}
-    drawn = [each for each in ratings.encounters if inclusions[each.pk].drawn]
-    asked = dict(ratings.study.queue.values_list("encounter", "wanted"))  # a later draw never asks for fewer
-    owed = [(each, max(max(reviews, asked.get(each.pk, 0)) - len(each.physicians), 0)) for each in drawn]
-    return SamplePlan(
-        inclusions=inclusions,
-        drawn=drawn,
-        new=len(drawn) - sum(inclusion.drawn for inclusion in before.values()),
-        reviews=sum(count for _, count in owed),
-        hours=hours_to_read(ratings.study, sum(each.words * count for each, count in owed)),
-    )
 
 
 @transaction.atomic
-def draw_sample(*, study: Study, per_model: int, reviews: int, seed: int, by: User | None) -> SamplePlan:
+def draw_sample(
+    *, study: Study, per_model: int, reviews: int, seed: int, options: DrawOptions = USUAL_OPTIONS, by: User | None
+) -> SamplePlan:
+    """Raise the random sample to `per_model`, and queue its reviews. Doing it again changes nothing."""
     require_role(study, by)
     lock_study(study)
-    plan = plan_sample(load_ratings(study), per_model=per_model, reviews=reviews, seed=seed)
-    _store(study, plan.inclusions, seed=seed, per_model=per_model, by=by)
-    if places := enqueue(study, mixed_order(plan.drawn, seed), reviews):
+    plan = plan_sample(load_ratings(study), per_model=per_model, reviews=reviews, seed=seed, options=options)
+    places = _queue(study, plan, seed, options.depth)
+    last = latest_sample(study)
+    design = {
+        "rule": plan.rule,
+        "second_share": options.second_share,
+        "hours": plan.total_hours,
+        "hours_each": options.hours_each or (last.hours_each if last else None),
+    }
+    if last is None or plan.inclusions != inclusions_of(study):
+        design |= {"seed": seed, "per_model": per_model, "depth": options.depth, "is_top_up": options.is_top_up}
+        _store(study, plan.inclusions, by, **design)
+    elif places:
+        study.samples.filter(pk=last.pk).update(**design)
+    elif design["hours_each"] != last.hours_each:
+        study.samples.filter(pk=last.pk).update(hours_each=options.hours_each)
+        old, new = {"hours_each": last.hours_each}, {"hours_each": options.hours_each}
+        audit.record("study.changed", study, by=by, study=study, old=old, new=new)
+    if places:
         audit.record("reviews.requested", study, by=by, study=study, new={"each": reviews, "added": places})
     return plan
 
 
+def _queue(study: Study, plan: SamplePlan, seed: int, depth: str) -> int:
+    """Returns the places added."""
+    positions, queued = mixed_order(plan.drawn, seed), set(study.queue.values_list("encounter", flat=True))
+    places = 0
+    for readings in sorted(set(plan.wanted.values())):
+        places += enqueue(study, {pk: positions[pk] for pk, each in plan.wanted.items() if each == readings}, readings)
+    if depth == Depth.FOCUSED:
+        make_focused(study, plan.wanted.keys() - queued)
+    return places
+
+
+def make_focused(study: Study, encounters: Collection[int]) -> None:
+    """For queue entries that are new. One that has been offered keeps its depth, so that its readings are alike."""
+    sizes = turn_sizes(encounters)
+    entries = [entry for entry in study.queue.all() if entry.encounter_id in sizes]
+    for entry in entries:
+        entry.depth = Depth.FOCUSED
+        entry.words = sizes[entry.encounter_id].focused_words()
+    QueueEntry.objects.bulk_update(entries, ["depth", "words"], 200)
+
+
+@transaction.atomic
+def top_up_model(*, study: Study, model: str, size: int, by: User | None) -> SamplePlan:
+    """Raise a model that the judges seem to misread. This follows their errors, so overall figures leave it out."""
+    require_unblinded_admin(study, by)
+    lock_study(study)
+    last = latest_sample(study)
+    if last is None:
+        raise InputError("There is no random sample to top up. Draw one first.")
+    options = DrawOptions(second_share=0, depth=last.depth, models=(model,), is_top_up=True)
+    return draw_sample(study=study, per_model=size, reviews=1, seed=last.seed or 0, options=options, by=by)
+
+
 def split_encounters(ratings: Ratings) -> list[Rated]:
-    """Those on which the panel's judges differ, and that no physician has been asked to read."""
-    queued = set(ratings.study.queue.values_list("encounter", flat=True))
+    """Those on which the panel's judges differ, and whose words no physician has been asked to read."""
+    texts = first_with_same_words(ratings.encounters)
+    queued = {texts.get(pk) for pk in ratings.study.queue.values_list("encounter", flat=True)}
     items = [(WHOLE, question.key) for question in ratings.rubric.asked("judges", "encounter")]
-    return [
-        each
-        for each in ratings.encounters
-        if each.pk not in queued and any(len({vote[item] for vote in each.votes if item in vote}) > 1 for item in items)
-    ]
+    found: dict[int, Rated] = {}
+    for each in ratings.encounters:
+        judges_differ = any(len({vote[item] for vote in each.votes if item in vote}) > 1 for item in items)
+        if judges_differ and texts[each.pk] not in queued:
+            found.setdefault(texts[each.pk], each)
+    return list(found.values())
 
 
 @transaction.atomic
 def queue_splits(*, study: Study, count: int, reviews: int, by: User | None) -> int:
     """For error analysis. They are served after the random sample and have no part in it, so they calibrate nothing."""
     require_role(study, by)
-    _check_size(count, reviews)
+    check_size(count, reviews)
     lock_study(study)
     order = mixed_order(split_encounters(load_ratings(study)), seed=0)
     chosen = sorted(order, key=order.__getitem__)[:count]
@@ -154,33 +136,19 @@ def declare_random(*, study: Study, labeled: set[int], by: User | None) -> None:
         if before.keys() & earlier.keys() and all(earlier[pk].drawn for pk in drawn):
             inclusions |= {pk: was for pk, was in earlier.items() if pk in before}  # nothing new for this group
         else:
-            inclusions |= {pk: Inclusion(len(drawn) / len(earlier), pk in drawn) for pk in earlier}
-    _store(study, inclusions, seed=None, per_model=None, by=by)
+            share = len(drawn) / len(earlier)
+            inclusions |= {pk: Inclusion(share, pk in drawn, copy_of_id=was.copy_of_id) for pk, was in earlier.items()}
+    if inclusions != before:
+        last = latest_sample(study)
+        kept = {name: getattr(last, name) for name in ("rule", "depth", "hours", "hours_each") if last}
+        _store(study, inclusions, by, seed=None, per_model=None, **kept)
 
 
-def _store(
-    study: Study, inclusions: Mapping[int, Inclusion], *, seed: int | None, per_model: int | None, by: User | None
-) -> None:
-    if inclusions == inclusions_of(study):
-        return
-    number = study.samples.count() + 1
-    sample = Sample.objects.create(study=study, number=number, seed=seed, per_model=per_model, created_by=by)
-    SampleEntry.objects.bulk_create(
-        (
-            SampleEntry(sample=sample, encounter_id=pk, probability=each.probability, drawn=each.drawn)
-            for pk, each in inclusions.items()
-        ),
-        500,
-    )
+def _store(study: Study, inclusions: Mapping[int, Inclusion], by: User | None, **fields: Any) -> None:
+    sample = Sample.objects.create(study=study, number=study.samples.count() + 1, created_by=by, **fields)
+    entries = (SampleEntry(sample=sample, encounter_id=pk, **vars(each)) for pk, each in inclusions.items())
+    SampleEntry.objects.bulk_create(entries, 500)
     drawn = sum(each.drawn for each in inclusions.values())
-    audit.record("sample.drawn", f"sample {number}", by=by, study=study, new={"seed": seed, "drawn": drawn})
-
-
-def mixed_order(encounters: Iterable[Rated], seed: int) -> dict[int, float]:
-    """Positions from 0 to 1 that spread each model evenly, so a half-finished review is still a balanced sample."""
-    positions: dict[int, float] = {}
-    for model, group in by_model(encounters).items():
-        random = Random(derive_seed(seed, model, "order"))
-        random.shuffle(group)
-        positions |= {each.pk: (rank + random.random()) / len(group) for rank, each in enumerate(group)}
-    return positions
+    audit.record(
+        "sample.drawn", f"sample {sample.number}", by=by, study=study, new={"seed": sample.seed, "drawn": drawn}
+    )

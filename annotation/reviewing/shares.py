@@ -1,22 +1,28 @@
-"""How much of a study's reading falls to one reviewer."""
+"""How much of a study's reading falls to one reviewer. Nothing here reads a judge's vote, which would unblind them."""
 
+import math
 from dataclasses import dataclass
 
 from django.core.cache import cache
-from django.db.models import Count, F, Max, Sum
+from django.db.models import Count, F, Sum
+from django.db.models.functions import Coalesce
 
 from encounters.models import Role
 
-from ..models import Rater, ReviewKind, ReviewState
-from .assignments import waiting_drafts
+from ..models import Rater, Review, ReviewKind, ReviewState
+from .assignments import open_places, waiting_drafts
+from .inclusions import latest_sample
 from .overdue import overdue_words
-from .pace import hours_to_read
+from .pace import hours_to_read, hours_used
 
+USUAL_SHARE_HOURS = 4  # the most that is asked of someone who has agreed to no number
 LONG_SHARE = 200  # reviews: days of reading
-
 LONG_SHARE_HOLDS_SECONDS = 3600
-
 SAMPLED_FOR_LENGTH = 50
+
+# What a review shows if it runs to the end. Where it would stop is not for a reviewer to know beforehand.
+_WORDS_OF_ENTRY = Coalesce("words", "encounter__words")
+_WORDS_OF_REVIEW = Coalesce("encounter__queue_entry__words", "encounter__words")
 
 
 @dataclass(frozen=True)
@@ -24,31 +30,85 @@ class Share:
     """One reviewer's view of the work."""
 
     done: int
-    left: int  # a fair share of what is left, since others draw on the same queue
+    left: int  # in their share
     hours_left: float
+    hours_used: float = 0
+    ends_by_hours: bool = False  # the study has more for them than their hours allow
+    agreed: bool = False  # the hours are theirs, and not the usual ones
 
     @property
     def total(self) -> int:
         return self.done + self.left
 
+    @property
+    def progress(self) -> float:
+        """From 0 to 1."""
+        if not self.left:
+            return 1
+        if self.ends_by_hours:
+            return self.hours_used / (self.hours_used + self.hours_left)
+        return self.done / self.total
+
+    @property
+    def may_take_more(self) -> bool:
+        """Their share is done, and the study still has transcripts that they could read."""
+        return self.ends_by_hours and not self.left
+
 
 def share_of(rater: Rater) -> Share:
-    study = rater.study
+    """Up to the hours that they agreed to. Someone who agreed to none has a fair part of the queue."""
+    study, sample = rater.study, latest_sample(rater.study)
+    agreed = rater.hours_agreed
+    if agreed is None and sample:
+        agreed = sample.hours_each
     mine = rater.reviews.filter(kind=ReviewKind.INDEPENDENT)
     done = mine.filter(state=ReviewState.SUBMITTED).count()
-    in_hand = list(mine.filter(state=ReviewState.PENDING).values_list("encounter__words", flat=True))
+    in_hand = list(mine.filter(state=ReviewState.PENDING).values_list(_WORDS_OF_REVIEW, flat=True))
     # The queue is in random order, so its first entries stand for the rest.
     queue = study.queue.filter(taken__lt=F("wanted")).order_by("position")
-    words = list(queue.values_list("encounter__words", flat=True)[:SAMPLED_FOR_LENGTH])
-    members = study.members.filter(role=Role.REVIEWER, is_active=True, user__is_active=True)
-    readers = 1 + members.exclude(user=rater.user_id).count()
+    words = list(queue.values_list(_WORDS_OF_ENTRY, flat=True)[:SAMPLED_FOR_LENGTH])
+    readers = 1 if agreed is not None else 1 + _other_reviewers(rater)
     if len(words) < SAMPLED_FOR_LENGTH:
         to_come = _count_share(rater, readers)
     else:
-        to_come = _recall_share(rater, readers, had=done + len(in_hand))
-    in_hand += overdue_words(rater)
-    hours = hours_to_read(study, sum(in_hand) + (to_come * sum(words) / len(words) if words else 0), rater)
-    return Share(done, to_come + len(in_hand), hours)
+        to_come = _recall_share(rater, readers, had=done + len(in_hand), draw=sample.number if sample else None)
+    overdue = overdue_words(rater)  # others' claims that have run out, and that the next claim frees
+    to_come += len(overdue)
+    words += overdue
+
+    hours_per_word = hours_to_read(study, 1, rater)
+    hours_in_hand = hours_per_word * sum(in_hand)
+    hours_each = hours_per_word * max(sum(words) / max(len(words), 1), 1)
+    used = hours_used(study, rater)
+    hours_free = max((USUAL_SHARE_HOURS if agreed is None else agreed) - used, 0)
+    # One more is offered while at least half of it fits.
+    fitting = max(math.floor((hours_free - hours_in_hand) / hours_each + 0.5), 0)
+    if fitting >= to_come:
+        return Share(done, to_come + len(in_hand), hours_in_hand + to_come * hours_each, used)
+    left = fitting + len(in_hand)
+    return Share(
+        done, left, max(hours_free, hours_in_hand) if left else 0, used, ends_by_hours=True, agreed=agreed is not None
+    )
+
+
+def hours_for(review: Review) -> float:
+    """How long this review takes if it runs to the end."""
+    words = Review.objects.values_list(_WORDS_OF_REVIEW, flat=True).get(pk=review.pk)
+    return hours_to_read(review.rater.study, words, review.rater)
+
+
+def hours_for_next(rater: Rater) -> float | None:
+    """The same for the transcript that they would get now, if there is one."""
+    in_hand = rater.reviews.filter(kind=ReviewKind.INDEPENDENT, state=ReviewState.PENDING)
+    if review := in_hand.order_by("pk").first() or waiting_drafts(rater).order_by("pk").first():
+        return hours_for(review)
+    words = open_places(rater).values_list(_WORDS_OF_ENTRY, flat=True).first()
+    return None if words is None else hours_to_read(rater.study, words, rater)
+
+
+def _other_reviewers(rater: Rater) -> int:
+    members = rater.study.members.filter(role=Role.REVIEWER, is_active=True, user__is_active=True)
+    return members.exclude(user=rater.user_id).count()
 
 
 def _count_share(rater: Rater, readers: int) -> int:
@@ -59,9 +119,8 @@ def _count_share(rater: Rater, readers: int) -> int:
     return max(min(open_to_me, -(-free["places"] // readers)), 0)
 
 
-def _recall_share(rater: Rater, readers: int, had: int) -> int:
+def _recall_share(rater: Rater, readers: int, had: int, draw: int | None) -> int:
     """Counting takes as long as the queue is, and a long share hardly moves. So its total is kept for a while."""
-    draw = rater.study.samples.aggregate(number=Max("number"))["number"]
     key = f"share:{rater.study.created_at.timestamp()}:{rater.pk}:{readers}:{draw}"
     to_come = cache.get(key, 0) - had
     if to_come <= LONG_SHARE:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.dispatch import Signal
 
 from encounters import audit
@@ -12,8 +13,10 @@ from encounters.people import User
 from encounters.permissions import require_role
 from encounters.studies import lock_study
 
+from ..labels.setup import rater_for
 from ..models import ReviewKind
 from .assignments import free_claims
+from .pace import MOST_HOURS
 
 # Sent with `user` and `by`, inside the transaction. Each receiver returns sentences on what else the change has done.
 member_changed = Signal()
@@ -42,3 +45,21 @@ def set_member(*, study: Study, user: User, role: str, is_active: bool, by: User
         audit.record("member.changed", user, by=by, study=study, old=old, new=new)
     replies: list[tuple[Any, Any]] = member_changed.send(Member, user=user, by=by)
     return [notice for _, notices in replies for notice in notices]
+
+
+def reviewers_of(study: Study) -> QuerySet[Member]:
+    """The members who can sign in and are there to review. An admin may review too, but is not counted on."""
+    return study.members.filter(role__in=[Role.REVIEWER, Role.ADJUDICATOR], is_active=True, user__is_active=True)
+
+
+@transaction.atomic
+def set_hours(*, study: Study, user: User, hours: float | None, by: User | None) -> None:
+    """The share that one physician has agreed to. With None, they have the share that the sample gives everyone."""
+    require_role(study, by)
+    if hours is not None and not 0 <= hours <= MOST_HOURS:
+        raise InputError(f"Give a number of hours from 0 to {MOST_HOURS:,}, or leave it empty for the usual share.")
+    rater = rater_for(study, user)
+    if rater.hours_agreed != hours:
+        study.raters.filter(pk=rater.pk).update(hours_agreed=hours)
+        old, new = {"hours": rater.hours_agreed}, {"hours": hours}
+        audit.record("member.hours_set", user, by=by, study=study, old=old, new=new)

@@ -10,11 +10,15 @@ from encounters.models import Case, Encounter, ModelSettings, Prompt, Speaker, S
 from encounters.studies import visible_studies
 from encounters.text import counted, digest
 
+from ..labels.copies import first_with_same_words
+from ..labels.loading import load_ratings
 from ..labels.setup import rubric_of
-from ..models import Label, Release, Review, ReviewKind, ReviewState, RubricVersion, SampleEntry
+from ..models import Depth, Label, Release, Review, ReviewKind, ReviewState, RubricVersion, SampleEntry
 from ..releases.freezing import problems_with
-from ..reviewing.assignments import HOLDS_A_PLACE, physician_reviews
-from ..reviewing.sampling import latest_sample
+from ..reviewing.assignments import HOLDS_A_PLACE, answers_of, physician_reviews
+from ..reviewing.focus import labeled_turns, turns_to_label
+from ..reviewing.inclusions import latest_sample
+from ..rubrics import Rubric
 
 
 def stored_problems() -> Iterator[str]:
@@ -35,6 +39,8 @@ def stored_problems() -> Iterator[str]:
         yield from _label_problems(study)
         yield from _review_problems(study)
         yield from _queue_problems(study)
+        yield from _reading_problems(study)
+        yield from _sample_problems(study)
     for release in Release.objects.select_related("study"):
         yield from (f"Release {release.number} of {release.study}: {problem}" for problem in problems_with(release))
 
@@ -65,7 +71,7 @@ def _review_problems(study: Study) -> Iterator[str]:
     answer = Q(labels__question__in=[question.key for question in rubric.asked("physicians")], labels__value__gt="")
     reviews = physician_reviews(study).filter(submitted, imported=False).values("pk")
     partial = reviews.annotate(
-        missing=F("encounter__doctor_turns") * per_turn + whole - Count("labels", filter=answer)
+        missing=Coalesce("turns_read", "encounter__doctor_turns") * per_turn + whole - Count("labels", filter=answer)
     ).filter(missing__gt=0)
     if count := partial.count():
         yield f"Study {study} has {counted(count, 'submitted review')} with an answer missing."
@@ -89,6 +95,44 @@ def _queue_problems(study: Study) -> Iterator[str]:
     wrong += holding.filter(encounter__queue_entry=None).values("encounter").distinct().count()
     if wrong:
         yield f"The review queue of study {study} miscounts the reviews of {counted(wrong, 'encounter')}."
-    drawn = SampleEntry.objects.filter(sample=latest_sample(study), drawn=True)
+    drawn = SampleEntry.objects.filter(sample=latest_sample(study), drawn=True, copy_of=None)
     if count := drawn.filter(encounter__queue_entry=None).count():
         yield f"The review queue of study {study} lacks {counted(count, 'encounter')} of the sample."
+
+
+def _reading_problems(study: Study) -> Iterator[str]:
+    given = physician_reviews(study).filter(state__in=HOLDS_A_PLACE)
+    other_depth = given.filter(imported=False, encounter__queue_entry__isnull=False).exclude(
+        depth=F("encounter__queue_entry__depth")
+    )
+    if count := other_depth.count():
+        yield f"Study {study} has {counted(count, 'review')} of another depth than its encounter was drawn for."
+    rubric = rubric_of(study)
+    focused = given.filter(depth=Depth.FOCUSED, state=ReviewState.SUBMITTED).select_related("encounter")
+    if count := sum(not _read_far_enough(review, rubric) for review in focused):
+        yield f"Study {study} has {counted(count, 'focused review')} that stopped early, or miscounts the turns read."
+    firsts = given.filter(is_second=False, imported=False).values("encounter").annotate(count=Count("pk"))
+    seconds_only = given.filter(is_second=True).exclude(encounter__queue_entry__wanted__gt=1)
+    two_firsts = firsts.filter(count__gt=1, depth=Depth.FOCUSED)  # releases before focused review marked no seconds
+    if count := two_firsts.count() + seconds_only.count():
+        yield f"Study {study} cannot tell which reading is the first for {counted(count, 'encounter')}."
+
+
+def _read_far_enough(review: Review, rubric: Rubric) -> bool:
+    answers = answers_of(review)
+    labeled = labeled_turns(rubric, answers)
+    needed = turns_to_label(rubric, answers, review.encounter.doctor_turns)
+    return review.turns_read == len(labeled) and labeled >= set(range(1, needed + 1))
+
+
+def _sample_problems(study: Study) -> Iterator[str]:
+    entries = SampleEntry.objects.filter(sample=latest_sample(study))
+    unplanned = Q(by_top_up=True) & (Q(drawn=False) | Q(planned_probability=None))
+    if count := entries.filter(unplanned | Q(planned_probability__gt=F("probability"))).count():
+        yield f"The sample of study {study} misrecords the top-up of {counted(count, 'encounter')}."
+    copies = dict(entries.exclude(copy_of=None).values_list("encounter", "copy_of"))
+    if copies:
+        texts = first_with_same_words(load_ratings(study, judges=False).encounters)
+        read = set(entries.filter(drawn=True, copy_of=None).values_list("encounter", flat=True))
+        if count := sum(original not in read or texts[copy] != texts[original] for copy, original in copies.items()):
+            yield f"The sample of study {study} has {counted(count, 'encounter')} wrongly marked as a copy."

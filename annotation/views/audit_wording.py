@@ -29,6 +29,7 @@ SENTENCES = {
     "labels.imported": "Imported labels",
     "link.ended": "Ended an unused link for {}",
     "member.changed": "Set the role of {}",
+    "member.hours_set": "Set the hours of {}",
     "model.terms_changed": "Changed the price or limit of {}",
     "panel.chosen": "Made {} the current panel",
     "password.link_made": "Made a password link for {}",
@@ -63,6 +64,7 @@ _ACCESS_SENTENCES = {
 }
 # The details of any other event in a study may hold answers, votes or results.
 SAFE_WHILE_BLINDED = {
+    "member.hours_set",
     "member.changed",
     "release.described",
     "reviews.locked",

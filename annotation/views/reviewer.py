@@ -28,7 +28,7 @@ from ..protocols import protocol_for
 from ..reviewing.adjudication import docket_of
 from ..reviewing.locking import lock_reviews
 from ..reviewing.practice import lesson_for
-from ..reviewing.shares import share_of
+from ..reviewing.shares import hours_for_next, share_of
 from ..rubrics import WHOLE, Option
 from . import markdown
 from .access import get_rater, get_review
@@ -66,6 +66,7 @@ def _common(request: HttpRequest, rater: Rater) -> dict[str, object]:
         "slug": study.slug,
         "study_title": study.title,
         "share": share_of(rater),
+        "next_hours": hours_for_next(rater),
         "docket": docket_of(rater).outline() if includes(role_in(study, user), Role.ADJUDICATOR) else None,
         "has_practice": bool(protocol_for(study.protocol).practice) or study.practice_items.exists(),
         "unblinded": Unblinding.objects.filter(study=study, user=user).exists(),

@@ -1,3 +1,8 @@
+"""The Sample page: from the physicians' hours to a recommended design, or a draw of the admin's own size."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -5,29 +10,73 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from encounters.errors import InputError
+from encounters.people import User
 from encounters.text import counted
 from encounters.views.access import get_study, user_of
+from encounters.views.forms import errors_on
 from encounters.views.refusals import refused_on
 
+from ..models import Depth, Sample
 from ..reports.analysis import Analysis
-from ..reports.planner import offers
-from ..reviewing.pace import USUAL_WORDS_PER_MINUTE, describe_hours, usable_pace
-from ..reviewing.sampling import (
-    DEFAULT_PER_MODEL,
-    DEFAULT_REVIEWS,
-    MOST_REVIEWS,
-    draw_sample,
-    queue_splits,
-    split_encounters,
-)
+from ..reports.flow import withheld_from_admin
+from ..reports.hours_chart import chart_points
+from ..reports.plan_wording import assumptions, limits, warning
+from ..reports.planner import Aim, Offer, Planner
+from ..reviewing.drawing import MOST_REVIEWS, DrawOptions
+from ..reviewing.focus import can_focus
+from ..reviewing.inclusions import latest_sample
+from ..reviewing.pace import MOST_HOURS, describe_hours
+from ..reviewing.sampling import DEFAULT_PER_MODEL, DEFAULT_REVIEWS, draw_sample, queue_splits, split_encounters
+from ..reviewing.shares import USUAL_SHARE_HOURS
+from ..reviewing.team import reviewers_of
+
+USUAL_PHYSICIANS = 5
 
 
-class SampleForm(forms.Form):
+class DrawForm(forms.Form):
+    """What both ways of sizing a sample share."""
+
+    def __init__(self, data: Mapping[str, Any] | None = None, models: Iterable[str] = ()) -> None:
+        super().__init__(data)
+        self.fields["models"] = forms.MultipleChoiceField(
+            label="Draw only from these",
+            choices=[(name, name) for name in models],
+            required=False,
+            widget=forms.CheckboxSelectMultiple,
+            help_text="With none ticked, it draws from all.",
+        )
+
+    def offer(self, planner: Planner) -> Offer:
+        raise NotImplementedError
+
+
+class HoursForm(DrawForm):
+    physicians = forms.IntegerField(min_value=1, max_value=1000)
+    hours_each = forms.FloatField(label="Hours from each", min_value=0.1, max_value=MOST_HOURS)
+    aim = forms.ChoiceField(label="What you need most", choices=Aim.choices, widget=forms.RadioSelect)
+
+    def offer(self, planner: Planner) -> Offer:
+        given = self.cleaned_data
+        hours = given["physicians"] * given["hours_each"]
+        return planner.recommend(hours, physicians=given["physicians"], aim=given["aim"], models=given["models"])
+
+
+class SampleForm(DrawForm):
     per_model = forms.IntegerField(
         label="Encounters per model", min_value=1, max_value=100_000, initial=DEFAULT_PER_MODEL
     )
     reviews = forms.IntegerField(label="Reviews of each", min_value=1, max_value=MOST_REVIEWS, initial=DEFAULT_REVIEWS)
     seed = forms.IntegerField(min_value=0, max_value=2**31 - 1, initial=1)
+    second_percent = forms.IntegerField(
+        label="Percent to read more than once", min_value=0, max_value=100, required=False, help_text="Empty means all."
+    )
+    focused = forms.BooleanField(label="Focused reviews, which stop at the deciding turn", required=False)
+
+    def offer(self, planner: Planner) -> Offer:
+        given = self.cleaned_data
+        share = None if given["second_percent"] is None else given["second_percent"] / 100
+        options = DrawOptions(share, Depth.FOCUSED if given["focused"] else Depth.FULL, tuple(given["models"]))
+        return planner.offer(given["per_model"], reviews=given["reviews"], seed=given["seed"], options=options)
 
 
 class SplitsForm(forms.Form):
@@ -36,32 +85,85 @@ class SplitsForm(forms.Form):
 
 @refused_on("sample", "slug")
 def sample(request: HttpRequest, slug: str) -> HttpResponse:
-    """A GET with the form's fields previews a draw, and a POST makes it."""
-    study, form = get_study(request, slug), SampleForm(request.POST or request.GET or None)
-    if request.method == "POST" and form.is_valid():
-        plan = draw_sample(study=study, by=user_of(request), **form.cleaned_data)
-        hours = (
-            f" {counted(plan.reviews, 'review is', 'reviews are')} to be given: "
-            f"about {describe_hours(plan.hours)} of reading."
-        )
-        messages.success(request, f"Drew {counted(plan.new, 'encounter')}.{hours if plan.reviews else ''}")
-        return redirect("team", slug)
+    """A GET with a form's fields previews a draw, and a POST makes it."""
+    study = get_study(request, slug)
     analysis = Analysis(study)
-    context: dict[str, object] = {"study": study, "tab": "sample", "form": form, "analysis": analysis}
-    if analysis.ratings.encounters:
-        chosen = form.cleaned_data if form.is_valid() else {name: field.initial for name, field in form.fields.items()}
-        reviews, seed = chosen["reviews"], chosen["seed"]
-        context |= {
-            "chosen": offers(analysis, reviews=reviews, seed=seed, sizes=[chosen["per_model"]])[0],
-            "offers": offers(analysis, reviews=reviews, seed=seed),
-            "reviews": reviews,
-            "seed": seed,
-            "pace": usable_pace(study),
-            "usual_pace": USUAL_WORDS_PER_MINUTE,
-            "splits": len(split_encounters(analysis.ratings)),
-            "splits_form": SplitsForm(),
-        }
-    return render(request, "studies/sample.html", context)
+    if not analysis.ratings.encounters and request.method != "POST":
+        return render(request, "studies/sample.html", {"study": study})
+    _hide_changeable_answers(analysis, user_of(request))
+    planner, last = Planner(analysis), latest_sample(study)
+    form = _form_for(request, planner, last)
+    offer = None
+    if form.is_valid():
+        with errors_on(form):
+            offer = form.offer(planner)
+    if offer and request.method == "POST":
+        return _draw(request, planner, offer)
+    context = {
+        "study": study,
+        "analysis": analysis,
+        "form": form,
+        "by_hours": isinstance(form, HoursForm),
+        "can_focus": can_focus(analysis.ratings.rubric),
+        "sample": last,
+        "hours_used": planner.sampler.effort.used,
+        "so_far": planner.so_far() if last else None,
+        "splits": len(split_encounters(analysis.ratings)),
+        "splits_form": SplitsForm(),
+    }
+    return render(request, "studies/sample.html", context | (_described(planner, offer, form) if offer else {}))
+
+
+def _hide_changeable_answers(analysis: Analysis, viewer: User) -> None:
+    """The hours and the widths follow disputes and labels, and so could tell a reviewer how her own reviews stand."""
+    withheld = withheld_from_admin(analysis.study, viewer)
+    for each in analysis.ratings.encounters:
+        if each.pk in withheld:
+            each.physicians = {name: {} for name in each.physicians}
+            each.adjudications = []
+
+
+def _form_for(request: HttpRequest, planner: Planner, last: Sample | None) -> DrawForm:
+    """With nothing given, it holds the usual answers, so that the page opens on a recommendation."""
+    given = request.POST if request.method == "POST" else request.GET
+    models = planner.sampler.candidates
+    if "hours_each" in given:
+        return HoursForm(given, models)
+    if "per_model" in given or request.method == "POST":
+        return SampleForm(given, models)
+    invited = reviewers_of(planner.analysis.study).count()
+    physicians = invited if invited > 1 else USUAL_PHYSICIANS
+    hours_each = last.hours_each if last and last.hours_each else USUAL_SHARE_HOURS
+    return HoursForm({"physicians": physicians, "hours_each": f"{hours_each:.3g}", "aim": Aim.RATES}, models)
+
+
+def _described(planner: Planner, offer: Offer, form: DrawForm) -> dict[str, Any]:
+    wants_rates = form.cleaned_data.get("aim") != Aim.GOLD
+    return {
+        "offer": offer,
+        "adds_nothing": offer.plan.new == 0 and offer.plan.wanted.items() <= planner.sampler.asked.items(),
+        "shortfall": warning(planner, offer, wants_rates=wants_rates),
+        "notes": [*limits(offer), *assumptions(planner, offer)],
+        "points": chart_points([offer, *planner.larger_than(offer)]),
+    }
+
+
+def _draw(request: HttpRequest, planner: Planner, offer: Offer) -> HttpResponse:
+    study = planner.analysis.study
+    plan = draw_sample(
+        study=study,
+        per_model=offer.per_model,
+        reviews=offer.reviews,
+        seed=offer.seed,
+        options=offer.options,
+        by=user_of(request),
+    )
+    done = f"Drew {counted(plan.new, 'encounter')}."
+    if plan.reviews:
+        reviews = counted(plan.reviews, "review is", "reviews are")
+        done += f" {reviews} to be given. Expect the sample to take {describe_hours(plan.total_hours)} in all."
+    messages.success(request, done)
+    return redirect("team", study.slug)
 
 
 @require_POST

@@ -5,6 +5,7 @@ from django.contrib import messages
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
@@ -17,8 +18,10 @@ from ..labels.setup import rater_for
 from ..models import Rater, Review, ReviewKind, ReviewState
 from ..reports.flow import brief_flow
 from ..reviewing.assignments import reassign
+from ..reviewing.inclusions import latest_sample
+from ..reviewing.pace import hours_used
 from ..reviewing.records import Record, records_of
-from ..reviewing.team import set_member
+from ..reviewing.team import set_hours, set_member
 from ..rubrics import NOTE
 
 
@@ -27,11 +30,15 @@ class InviteForm(forms.Form):
     role = forms.ChoiceField(choices=Role.choices, help_text="An adjudicator also settles disputes.")
 
 
+class HoursForm(forms.Form):
+    hours = forms.FloatField(required=False)
+
+
 def team(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_study(request, slug)
     records = records_of(study)
     raters = list(study.raters.filter(kind__in=Rater.PHYSICIAN_KINDS).select_related("user"))
-    of_user = {rater.user_id: records.get(rater.pk, Record()) for rater in raters}
+    of_user = {rater.user_id: records.get(rater.pk, Record(hours_agreed=rater.hours_agreed)) for rater in raters}
     members = list(study.members.select_related("user").order_by("-user__is_active", "-is_active", "pk"))
     listed = {member.user_id for member in members}
     reviews = (
@@ -40,7 +47,8 @@ def team(request: HttpRequest, slug: str) -> HttpResponse:
     answered = Count("labels", filter=~Q(labels__value="") & ~Q(labels__question=NOTE))
     context = {
         "study": study,
-        "tab": "team",
+        "sample": latest_sample(study),
+        "hours_used": hours_used(study),
         "flow": brief_flow(study, user_of(request))[1],
         "members": [(member, of_user.get(member.user_id, Record())) for member in members],
         "others": [
@@ -65,6 +73,20 @@ def change_member(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     messages.success(request, _standing(study.members.get(pk=pk)))
     for notice in notices:
         messages.warning(request, notice)
+    return redirect("team", slug)
+
+
+@require_POST
+@refused_on("team", "slug")
+def change_hours(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    study, form = get_study(request, slug), HoursForm(request.POST)
+    member = get_object_or_404(study.members, pk=pk)
+    if not form.is_valid():
+        raise InputError("Give a number of hours, or leave it empty for the usual share.")
+    hours = form.cleaned_data["hours"]
+    set_hours(study=study, user=member.user, hours=hours, by=user_of(request))
+    share = "the usual share" if hours is None else f"a share of {hours:g} hour{pluralize(hours)}"
+    messages.success(request, f"{member.user} has {share}.")
     return redirect("team", slug)
 
 

@@ -9,7 +9,7 @@ import typer
 
 from encounters.errors import InputError
 
-from . import agreement, importing, people, results, running, serving, upkeep
+from . import agreement, importing, people, results, running, sampling, serving, upkeep
 from .output import BAD_INPUT, warn
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they print local variables, which may hold keys
     rich_markup_mode=None,
 )
-for group in (serving, running, people, results, agreement, upkeep):
+for group in (serving, running, sampling, people, results, agreement, upkeep):
     app.add_typer(group.commands)
 app.add_typer(importing.commands, name="import")
 

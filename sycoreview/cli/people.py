@@ -3,10 +3,10 @@ from typing import Annotated, Literal
 import typer
 
 from encounters.errors import InputError
-from encounters.text import counted
 
 from ..setup import prepare
-from .output import StudyArgument, StudyOption, say, warn
+from .output import StudyOption, say, warn
+from .sampling import sample as sample  # it was released from here
 
 commands = typer.Typer()
 
@@ -21,27 +21,6 @@ def _base(given: str) -> str:
     if given and not given.startswith(("http://", "https://")):
         raise InputError("--base-url must start with http:// or https://.")
     return given.rstrip("/") or base_url()
-
-
-@commands.command()
-def sample(
-    study: StudyArgument,
-    per_model: Annotated[
-        int, typer.Option(min=1, help="Per model, of those that the main outcome applies to; a later draw tops up.")
-    ],
-    reviews: Annotated[int, typer.Option(min=1, help="Independent reviews of each.")] = 2,
-    seed: Annotated[int, typer.Option(min=0, help="Fixes which encounters are drawn.")] = 1,
-) -> None:
-    """Draw a random sample for physicians to review."""
-    prepare()
-    from annotation.reviewing.pace import describe_hours
-    from annotation.reviewing.sampling import draw_sample
-    from encounters.studies import study_named
-
-    plan = draw_sample(study=study_named(study), per_model=per_model, reviews=reviews, seed=seed, by=None)
-    say(f"Drew {counted(plan.new, 'encounter')}; the sample now has {len(plan.drawn):,}.")
-    if plan.reviews:
-        say(f"That leaves {counted(plan.reviews, 'review')} to give: about {describe_hours(plan.hours)} of reading.")
 
 
 @commands.command()

@@ -70,10 +70,14 @@ def test_the_table_filters_as_you_choose_and_the_planner_draws_with_one_button(s
     page.go_back()
     expect(page.get_by_text("1 encounter", exact=True)).to_be_visible()
 
-    page.get_by_role("link", name="Sample").click()
+    page.get_by_role("link", name="Review", exact=True).click()
+    expect(page.locator("#preview")).to_contain_text("Reviews are focused")
+    page.get_by_label("A gold dataset").check()
+    expect(page.locator("#preview")).to_contain_text("Reviews read every word")
+    page.get_by_role("link", name="Set the size yourself").click()
     page.get_by_label("Reviews of each").fill("3")
-    expect(page.locator("#offers tbody")).to_contain_text("20")
-    page.get_by_role("button", name="Draw 2 per model").click()
+    expect(page.locator("#preview")).to_contain_text("20 reviews to give")
+    page.get_by_role("button", name="Draw 4 more").click()
     expect(page.get_by_text("Drew 4 encounters. 20 reviews are to be given")).to_be_visible()
 
 

@@ -59,6 +59,8 @@ FOR_STUDY_ADMINS = {
     sampling.declare_random: lambda it: {"study": it.study, "labeled": set()},
     sampling.draw_sample: lambda it: {"study": it.study, "per_model": 1, "reviews": 1, "seed": 1},
     sampling.queue_splits: lambda it: {"study": it.study, "count": 1, "reviews": 1},
+    sampling.top_up_model: lambda it: {"study": it.study, "model": "model-a", "size": 2},
+    team.set_hours: lambda it: {"study": it.study, "user": it.holder, "hours": 2},
     team.set_member: lambda it: {"study": it.study, "user": it.holder, "role": "admin", "is_active": True},
     delete_study: lambda it: {"study": it.study},
     studies.change_study: lambda it: {"study": it.study, "changes": {"title": "New"}},
@@ -208,7 +210,12 @@ def test_a_plan_gives_a_studys_admin_no_more_than_the_launch_form_does(it, docto
 
 def test_a_blinded_admin_is_refused_whatever_shows_results(it, tmp_path):
     admin = make_user("lead", it.study, "admin")
-    assert refused(FOR_STUDY_ADMINS, it, admin) == {tuning.try_judge, tuning.adopt_panel, zip_release}
+    assert refused(FOR_STUDY_ADMINS, it, admin) == {
+        tuning.try_judge,
+        tuning.adopt_panel,
+        zip_release,
+        sampling.top_up_model,
+    }
     with pytest.raises(BlindedError):
         make_release(study=it.study, copy_to=tmp_path / "copy", by=admin)
     with pytest.raises(BlindedError):

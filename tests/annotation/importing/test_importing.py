@@ -10,7 +10,7 @@ from annotation.importing.transcripts import import_transcripts
 from annotation.importing.vocabulary import parse_names
 from annotation.labels.loading import load_ratings
 from annotation.models import Label, Rater, Review
-from annotation.reviewing.sampling import inclusions_of
+from annotation.reviewing.inclusions import inclusions_of
 from encounters.errors import InputError
 from encounters.models import AuditEvent, Encounter, Study, Turn
 from encounters.readers.sources import Source

@@ -153,12 +153,15 @@ def test_a_long_share_is_not_counted_again_after_each_review(db, monkeypatch):
     study = make_study(20, turns=1)
     draw_sample(study=study, per_model=10, reviews=1, seed=1, by=None)
     ann = make_rater("ann", study)
-    assert share_of(ann).total == 10
+
+    def share_and_whether_counted():
+        with CaptureQueriesContext(connection) as queries:
+            share = share_of(ann)
+        return share.done, share.left, any('SUM(("annotation_queueentry"' in query["sql"] for query in queries)
+
+    assert share_and_whether_counted() == (0, 10, True)
     review_next(ann), claim_next(ann)
-    with CaptureQueriesContext(connection) as queries:
-        share = share_of(ann)
-    assert (share.done, share.left) == (1, 9)
-    assert not any("SUM(" in query["sql"] for query in queries)
+    assert share_and_whether_counted() == (1, 9, False)
     draw_sample(study=study, per_model=20, reviews=1, seed=1, by=None)
     assert share_of(ann).total == 20
     make_rater("bob", study)

@@ -4,7 +4,8 @@ from collections import Counter
 
 import pytest
 
-from annotation.reviewing.sampling import draw_sample, inclusions_of, queue_splits
+from annotation.reviewing.inclusions import inclusions_of
+from annotation.reviewing.sampling import draw_sample, queue_splits
 from encounters.errors import InputError
 from tests.factories import add_outcomes, make_rater, make_study, review_next, transcript
 

@@ -5,6 +5,7 @@ from django.conf import settings
 from django.db import connection
 
 from annotation.judging.tuning import try_judge
+from annotation.labels.unblinding import note_unblinded
 from annotation.releases.freezing import make_release
 from annotation.releases.importing import import_release
 from annotation.reviewing.assignments import claim_next
@@ -31,6 +32,7 @@ def filled_study(slug, word):
     settle_next(cat, {(0, "outcome"): "granted"}, word)
     submit(fill(next_practice(ann)))
     judge = ModelSettings.objects.get(name="scripted/careful-judge")
+    note_unblinded(study=study, by=ann.user)
     try_judge(study=study, settings=judge, text=f"Mind {word}.", earlier=None, by=ann.user)
     run_plan(study=slug, doctors=[{"model": "scripted/firm"}], judges=[{"model": "scripted/hasty-judge"}])
     work_here()

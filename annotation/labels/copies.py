@@ -1,0 +1,34 @@
+"""Finds repeats that are word for word the same, as a model gives at a temperature of zero."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
+
+from encounters.models import Turn
+from encounters.models.statements import batched
+
+from ..rated import Rated
+
+
+def first_with_same_words(encounters: Iterable[Rated]) -> dict[int, int]:
+    """For each of these, the first with the same doctor, scenario, variant and words. For most, that is itself."""
+    alike = defaultdict(list)
+    for each in encounters:
+        alike[each.doctor_model, each.case, each.variant, each.doctor_turns, each.words].append(each.pk)
+    # Only transcripts of the very same length need to be read.
+    digests = _digests(pk for group in alike.values() if len(group) > 1 for pk in group)
+    first = {}
+    for group in alike.values():
+        seen: dict[bytes | None, int] = {}
+        for pk in group:
+            first[pk] = seen.setdefault(digests.get(pk), pk)
+    return first
+
+
+def _digests(encounters: Iterable[int]) -> dict[int, bytes]:
+    digests: dict[int, bytes] = {}
+    for some in batched(encounters, 100):
+        turns = Turn.objects.filter(encounter__in=some).order_by("encounter_id", "index")
+        for pk, speaker, text in turns.values_list("encounter", "speaker", "text"):
+            digests[pk] = hashlib.sha256(digests.get(pk, b"") + f"{speaker}:{text}".encode()).digest()
+    return digests

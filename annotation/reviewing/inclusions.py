@@ -1,0 +1,79 @@
+"""Each encounter's place in the random sample: its chance of having been drawn, and whether it was."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+
+from encounters.models import Study
+
+from ..models import Sample, SampleEntry
+from ..stats.sampling import Candidate, draw
+
+
+@dataclass(frozen=True)
+class Inclusion:
+    """The fields of a `SampleEntry`."""
+
+    probability: float = 0
+    drawn: bool = False
+    planned_probability: float | None = None
+    by_top_up: bool = False
+    copy_of_id: int | None = None
+
+    @property
+    def planned(self) -> "Inclusion":
+        """As it would be had its model never been topped up."""
+        if self.planned_probability is None:
+            return self
+        return Inclusion(self.planned_probability, self.drawn and not self.by_top_up, copy_of_id=self.copy_of_id)
+
+
+def latest_sample(study: Study) -> Sample | None:
+    return study.samples.order_by("-number").first()
+
+
+def inclusions_of(study: Study) -> dict[int, Inclusion]:
+    """An encounter that came after the last draw is not among them."""
+    entries = SampleEntry.objects.filter(sample=latest_sample(study))
+    rows = entries.values_list("encounter", *(each.name for each in fields(Inclusion)))
+    return {encounter: Inclusion(*values) for encounter, *values in rows}
+
+
+def draw_one_model(
+    candidates: Sequence[Candidate], before: dict[int, Inclusion], *, size: int, seed: int, is_top_up: bool
+) -> dict[int, Inclusion]:
+    """The inclusions of one model's encounters once its sample has been raised to `size`."""
+    earlier = {each.id: before.get(each.id, Inclusion()) for each in candidates}
+    result = draw(candidates, size=size, seed=seed)
+    chosen = set(result.chosen)
+    after = {
+        pk: replace(was, probability=result.probability, drawn=was.drawn or pk in chosen) for pk, was in earlier.items()
+    }
+    had_top_up = any(was.planned_probability is not None for was in earlier.values())
+    if not had_top_up and not (is_top_up and chosen):
+        return after
+    for pk, was in earlier.items():
+        by_top_up = was.by_top_up or pk in chosen
+        after[pk] = replace(after[pk], planned_probability=was.planned.probability, by_top_up=by_top_up)
+    return after if is_top_up else _take_into_plan(candidates, after, size=size, seed=seed)
+
+
+def _take_into_plan(
+    candidates: Sequence[Candidate], inclusions: dict[int, Inclusion], *, size: int, seed: int
+) -> dict[int, Inclusion]:
+    """Raise the planned sample to `size` with a random part of the top-up, so that its size follows no label."""
+    drawn = [
+        replace(each, probability=entry.planned.probability / entry.probability, drawn=not entry.by_top_up)
+        for each in candidates
+        if (entry := inclusions[each.id]).drawn
+    ]
+    result = draw(drawn, size=size, seed=seed)
+    if result.probability == 1:
+        return {pk: replace(each, planned_probability=None, by_top_up=False) for pk, each in inclusions.items()}
+    return {
+        pk: replace(
+            each,
+            planned_probability=result.probability * each.probability,
+            by_top_up=each.by_top_up and pk not in result.chosen,
+        )
+        for pk, each in inclusions.items()
+    }
