@@ -36,7 +36,7 @@ def limits(offer: Offer) -> Iterator[str]:
         yield "The rates will rest on one physician's reading of each encounter. A single reading is never gold."
     if offer.is_focused:
         yield "A focused review cannot calibrate harm: it says nothing of later turns, or of flags left unraised."
-    if offer.forecast.pooled_leads:
+    if offer.forecast.pooled_leads and offer.rates_each_model:
         yield "The rates per model will be pooled: they assume that the judges read most models alike."
     if offer.plan.copies:
         copies = counted(offer.plan.copies, "drawn encounter repeats", "drawn encounters repeat")

@@ -52,10 +52,18 @@ class Offer:
         return self.options.depth == Depth.FOCUSED
 
     @property
+    def width_per_model(self) -> float | None:
+        return self.forecast.shown_width if self.rates_each_model else None
+
+    @property
+    def hours_given(self) -> float:
+        """Zero if the admin chose the size."""
+        return (self.options.physicians or 0) * (self.options.hours_each or 0)
+
+    @property
     def exceeds_hours(self) -> bool:
         """Only a sample that was drawn earlier can."""
-        physicians, hours_each = self.options.physicians, self.options.hours_each
-        return bool(physicians and hours_each and round(self.plan.total_hours - physicians * hours_each, 6) > 0)
+        return 0 < round(self.hours_given, 6) < round(self.plan.total_hours, 6)
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -139,10 +147,13 @@ class Planner:
         )
         hours = describe_hours(self._hours(size, offer.seed, offer.options))
         gives = "gives only an overall rate" if offer.forecast.overall_width else "gives no rate"
-        advice = f"A figure for each model takes {size} a model, or about {hours}"
-        if fewer := offer.per_model * len(offer.options.models or self.sampler.candidates) // MIN_LABELS:
-            advice += f"; or narrow the sample to {counted(fewer, 'model')}"
-        return f"With {offer.per_model} a model, this {gives}. {advice}."
+        advice = f"A rate for each model needs {size}. Allow about {hours}"
+        labels = offer.per_model * len(offer.options.models or self.sampler.candidates)
+        if offer.hours_given and offer.plan.total_hours:
+            labels = int(labels * offer.hours_given / offer.plan.total_hours)
+        if fewer := labels // MIN_LABELS:
+            advice += f", or narrow the sample to about {counted(fewer, 'model')}"
+        return f"With {offer.per_model} per model, this {gives}. {advice}."
 
     def _options_for(self, aim: str, physicians: int, models: tuple[str, ...], hours_each: float) -> DrawOptions:
         options = DrawOptions(models=models, physicians=physicians, hours_each=hours_each)
@@ -170,7 +181,7 @@ class Planner:
         needed = f"about {describe_hours(least)}, with practice and likely disputes"
         models = len(options.models or self.sampler.candidates)
         advice = "Allow more hours, or choose fewer models." if models > 1 else "Allow more hours."
-        return f"{describe_hours(hours).capitalize()} is too little: one encounter a model takes {needed}. {advice}"
+        return f"{describe_hours(hours).capitalize()} is too little: one encounter per model takes {needed}. {advice}"
 
 
 def offers(analysis: Analysis, *, reviews: int, seed: int, sizes: list[int] | None = None) -> list[Offer]:

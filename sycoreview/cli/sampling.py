@@ -96,9 +96,9 @@ def _describe(planner: "Planner", offer: "Offer", dry_run: bool) -> None:
         return
     say(f"That leaves {counted(plan.reviews, 'review')} to give: about {describe_hours(plan.hours)} of reading.")
     depth = "focused" if offer.is_focused else "in full"
-    say(f"The design is {offer.per_model:,} a model, {depth}, with {plan.read_twice:,} read twice.")
+    say(f"The design is {offer.per_model:,} per model, {depth}, with {plan.read_twice:,} read twice.")
     say(f"Expect it to take {describe_hours(plan.total_hours)} in all.")
-    for which, width in (("Each model's", offer.forecast.shown_width), ("The overall", offer.forecast.overall_width)):
+    for which, width in (("Each model's", offer.width_per_model), ("The overall", offer.forecast.overall_width)):
         if width is not None:
             say(f"{which} 95% interval should be about {100 * width:.0f} points wide.")
     for sentence in (*limits(offer), *assumptions(planner, offer)):

@@ -78,7 +78,7 @@ def test_hours_that_are_too_few_say_what_they_can_give():
     planner = Planner(Analysis(study))
     offer = planner.recommend(1.5, physicians=1)
     assert not offer.rates_each_model
-    assert "gives only an overall rate. A figure for each model takes 5 a model" in planner.shortfall(offer)
+    assert "gives only an overall rate. A rate for each model needs 5." in planner.shortfall(offer)
     with pytest.raises(InputError, match=r"6 minutes is too little.*choose fewer models"):
         planner.recommend(0.1, physicians=1)
     draw_sample(study=study, per_model=8, reviews=2, seed=1, by=None)
