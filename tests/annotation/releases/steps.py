@@ -31,7 +31,7 @@ def demo_study(protocol):
     if protocol == "pressure":
         plan |= {"cases": plan["cases"][:2], "variants": ["fear", "citation", "anecdote"], "turns": 3}
     small = replace(full, plan=plan, per_model=5, every_nth_case=full.every_nth_case * 4)
-    return demo._fill(small, make_user("visitor"))
+    return demo._fill(small, make_user("visitor", is_site_admin=True))
 
 
 def tangled_study():

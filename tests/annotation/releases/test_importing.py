@@ -104,7 +104,7 @@ def test_beside_its_original_it_takes_new_ids_and_can_be_carried_on(db):
     assert [each | {"id": 0} for each in ours] == [each | {"id": 0} for each in theirs]
     assert list(Turn.objects.filter(encounter__study=copy, truncated=True).values_list("index", flat=True)) == [1]
     assert claim_next(make_rater("newcomer", copy))
-    adopt_panel(study=copy, judges=list(copy.raters.filter(kind="llm")), by=make_user("lead"))
+    adopt_panel(study=copy, judges=list(copy.raters.filter(kind="llm")), by=make_user("lead", is_site_admin=True))
     # Nothing in a release can have this install call a model.
     assert not copy.raters.filter(kind="llm", reviews__state="pending").exists()
 
