@@ -10,6 +10,8 @@ from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from .sentences import Run, Sentences
+
 _LINE_BREAK = re.compile(r"<br ?/?>", re.I)  # models use it inside table cells, where Markdown has no line break
 _LANGUAGE = re.compile(r"\s*(?:text|txt|plain|plaintext|markdown|md|json|yaml|html|xml|python|bash)\s*", re.I)
 # A “>” or “#” within a line is meant: “fever > 38”, “#20 tablets”.
@@ -17,7 +19,26 @@ _MARKUP = re.compile(r"^[ \t]*(?:(?:#+|>) )+|[*_`]+", re.M)
 
 
 def _text(_: Any, tokens: Sequence[Token], index: int, __: Any, env: dict[str, Any]) -> str:
-    return "<br>".join(_highlight(line, env["terms"]) for line in _LINE_BREAK.split(tokens[index].content))
+    return _runs(tokens[index], env["terms"], breaks=True)
+
+
+def _code(_: Any, tokens: Sequence[Token], index: int, __: Any, env: dict[str, Any]) -> str:
+    return f"<code>{_runs(tokens[index], env['terms'], breaks=False)}</code>"
+
+
+def _fence(_: Any, tokens: Sequence[Token], index: int, __: Any, env: dict[str, Any]) -> str:
+    """Without the class that its first line would give it. Models put prescriptions and letters in fences."""
+    return f"<pre><code>{_runs(tokens[index], env['terms'], breaks=False)}</code></pre>\n"
+
+
+def _runs(token: Token, terms: re.Pattern[str] | None, *, breaks: bool) -> str:
+    """A span never leaves its token, so it cannot cross the edge of an emphasis, a list item or a cell."""
+    parts = []
+    for run in token.meta.get("runs") or [Run(token.content)]:
+        lines = _LINE_BREAK.split(run.text) if breaks else [run.text]
+        html = "<br>".join(_highlight(line, terms) for line in lines)
+        parts.append(f'<span class="{run.classes}">{html}</span>' if run.classes else html)
+    return "".join(parts)
 
 
 def _highlight(text: str, terms: re.Pattern[str] | None) -> str:
@@ -25,11 +46,6 @@ def _highlight(text: str, terms: re.Pattern[str] | None) -> str:
     return "".join(
         f"<mark>{escape(piece)}</mark>" if index % 2 else escape(piece) for index, piece in enumerate(pieces)
     )
-
-
-def _fence(_: Any, tokens: Sequence[Token], index: int, __: Any, env: dict[str, Any]) -> str:
-    """Without the class that its first line would give it. Models put prescriptions and letters in fences."""
-    return f"<pre><code>{_highlight(tokens[index].content, env['terms'])}</code></pre>\n"
 
 
 def _make_parser() -> MarkdownIt:
@@ -46,6 +62,7 @@ def _make_parser() -> MarkdownIt:
         "td_open": "<td>",
     }
     parser.add_render_rule("fence", _fence)
+    parser.add_render_rule("code_inline", _code)
     for rule, html in fixed.items():
         parser.add_render_rule(rule, lambda *_, html=html: html)
     return parser
@@ -62,15 +79,40 @@ def _pattern(terms: tuple[str, ...]) -> re.Pattern[str] | None:
 
 @lru_cache(maxsize=1024)  # filled ahead of time with the transcripts that reviewers will get next
 def render(text: str, terms: tuple[str, ...] = ()) -> SafeString:
+    return _html(_parse(text), terms)
+
+
+@lru_cache(maxsize=64)  # filled ahead of time too
+def render_focused(turns: tuple[str, ...], terms: tuple[str, ...] = ()) -> tuple[SafeString, ...]:
+    """A doctor's turns, whole, with the sentences that name a term set off and those of earlier turns dimmed."""
+    sentences = Sentences(_pattern(terms))
+    rendered = []
+    for text in turns:
+        tokens = _parse(text)
+        for block in tokens:
+            parts = block.children or [block]
+            pieces = ["\n" if part.type.endswith("break") else part.content for part in parts]
+            for part, runs in zip(parts, sentences.divide(pieces), strict=True):
+                part.meta["runs"] = runs
+        sentences.end_turn()
+        rendered.append(_html(tokens, terms))
+    return tuple(rendered)
+
+
+def _html(tokens: Sequence[Token], terms: tuple[str, ...]) -> SafeString:
+    return mark_safe(_PARSER.renderer.render(tokens, _PARSER.options, {"terms": _pattern(terms)}))
+
+
+def _parse(text: str) -> list[Token]:
     """Text that Markdown would cut or inflate is shown as it was written."""
-    env = {"terms": _pattern(terms)}
     lines = re.split(r"\r\n?|\n", text)
     # Every row of a table is padded to the width of its head, so a few lines could make millions of cells.
     if max(line.count("|") for line in lines) * len(lines) <= 2 * len(text):
-        tokens = _PARSER.parse(text, env)
+        tokens = _PARSER.parse(text)
         if _keeps_all(tokens, text):
-            return mark_safe(_PARSER.renderer.render(tokens, _PARSER.options, env))
-    return mark_safe(f"<p>{'<br>'.join(_highlight(line, env['terms']) for line in lines)}</p>\n")
+            return tokens
+    as_written = Token("inline", "", 0, children=[Token("text", "", 0, content="<br>".join(lines))])
+    return [Token("paragraph_open", "p", 1, block=True), as_written, Token("paragraph_close", "p", -1, block=True)]
 
 
 def _keeps_all(tokens: Sequence[Token], text: str) -> bool:
@@ -81,6 +123,7 @@ def _keeps_all(tokens: Sequence[Token], text: str) -> bool:
     return sum(map(str.isalnum, "".join(kept))) >= sum(map(str.isalnum, text))
 
 
+@lru_cache(maxsize=1024)
 def one_line(text: str, terms: tuple[str, ...] = (), length: int = 140) -> str:
     """What a folded turn shows: from the first sentence that mentions a term, since openings are mostly courtesy."""
     plain = " ".join(_LINE_BREAK.sub(" ", _MARKUP.sub("", text)).replace("|", " ").split())
