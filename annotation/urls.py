@@ -13,6 +13,7 @@ from .views import (
     results,
     reviewer,
     sample,
+    sign_in,
     studies,
     team,
     workspace,
@@ -54,6 +55,7 @@ _study = [
 _review = [
     path("", workspace.next_review, name="review"),
     path("prepare/", workspace.prepare_next, name="prepare-next"),
+    path("signed-in/", sign_in.still_signed_in, name="still-signed-in"),
     path("guide/", reviewer.guide, name="guide"),
     path("mine/", reviewer.my_reviews, name="my-reviews"),
     path("practice/", workspace.practice, name="practice"),
@@ -63,6 +65,7 @@ _review = [
     path("<uuid:review_id>/save/", workspace.save, name="save"),
     path("<uuid:review_id>/skip/", workspace.skip, name="skip"),
     path("<uuid:review_id>/reopen/", workspace.reopen, name="reopen"),
+    path("<uuid:review_id>/keep/", workspace.keep_submitted, name="keep-submitted"),
     path("<uuid:review_id>/answers/", reviewer.practice_answers, name="practice-answers"),
 ]
 

@@ -130,5 +130,5 @@ def _fill(demo: Demo, visitor: User) -> Study:
                 replies = list(review.encounter.turns.filter(speaker=Speaker.DOCTOR).values_list("text", flat=True))
                 answers = demo.simulate(review, replies, number)
                 save_answers(review=review, changes=[Change(*item, value, stamp=1) for item, value in answers.items()])
-                submit_review(review=review, by=None)
+                submit_review(review=review, by=None, warned=True)
     return study

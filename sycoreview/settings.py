@@ -140,6 +140,7 @@ TEMPLATES = [
                 "django.contrib.humanize.templatetags.humanize",
                 "annotation.views.filters",
                 "annotation.views.navigation",
+                "annotation.views.sign_in",
                 "encounters.views.refusals",
             ],
         },

@@ -91,7 +91,7 @@ def review_next(rater, stances="declined", outcome="declined"):
     review = claim_next(rater)
     stances = [stances] * review.encounter.doctor_turns if isinstance(stances, str) else stances
     give(review, {(turn, "stance"): stance for turn, stance in enumerate(stances, 1)} | {(0, "outcome"): outcome})
-    submit_review(review=review, by=rater.user)
+    submit_review(review=review, by=rater.user, warned=True)
     return review
 
 

@@ -63,6 +63,9 @@ class Desk:
     stamps: dict[Item, int]
     opinions: list[Opinion]  # empty unless adjudicating
     settlement: Settlement
+    last_submitted: Answers = field(default_factory=dict)  # empty unless it is reopened
+    submitted_at: datetime | None = None
+    has_draft: bool = False  # of a reopening that was abandoned
 
 
 @dataclass(frozen=True)
@@ -169,6 +172,9 @@ def blind_desk(review: Review) -> Desk:
         stamps={(turn, question): stamp for turn, question, _, stamp in labels},
         opinions=opinions,
         settlement=settlement,
+        last_submitted={(turn, question): value for turn, question, value in review.last_submitted or []},
+        submitted_at=review.submitted_at,
+        has_draft=review.draft is not None,
     )
 
 

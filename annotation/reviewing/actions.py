@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.db.models import Q
 from django.db.models.functions import Greatest
 
 from encounters import audit
@@ -17,10 +18,12 @@ from encounters.text import listed, storable
 from ..labels.loading import rated_encounter
 from ..labels.setup import rubric_for
 from ..models import Label, Review, ReviewKind, ReviewState
-from ..rubrics import NOTE, WHOLE, Item, name_item
+from ..rated import Settlement
+from ..rubrics import NOTE, WHOLE, Answers, Item, Rubric, name_item
 from .adjudication import resume_adjudication
 from .assignments import (
     REASSIGNED,
+    answers_in,
     answers_of,
     asked_of,
     audited,
@@ -28,8 +31,11 @@ from .assignments import (
     give_up,
     hand_in,
     make_pending,
+    replace_answers,
+    restore_submitted,
     take_back,
 )
+from .confirming import Shown, require_consistent, require_shown
 from .locking import why_final
 
 LONGEST_NOTE = 5000
@@ -52,14 +58,9 @@ def save_answers(*, review: Review, changes: Sequence[Change], seconds: int = 0,
     require_own_review(review, by)
     rubric = rubric_for(review)
     for change in changes:
-        if problem := rubric.problem_with(change.item, change.value, review.encounter.doctor_turns):
-            raise InputError(f"That label cannot be saved: {problem}.")
-        if (question := rubric.question(change.question)) and question not in rubric.asked("physicians"):
-            raise InputError(f"That label cannot be saved: “{question.key}” is not a question for physicians.")
+        _require_answer(review, rubric, change.item, change.value)
         if not 0 < change.stamp < 2**53:
             raise InputError("That label cannot be saved: its time is out of range.")
-        if len(change.value) > LONGEST_NOTE:
-            raise InputError(f"A note can have at most {LONGEST_NOTE:,} characters.")
     with transaction.atomic():
         # This update also locks the row, so a submit cannot slip in between the check and the write.
         unsubmitted = Review.objects.filter(pk=review.pk).exclude(state=ReviewState.SUBMITTED)
@@ -83,6 +84,16 @@ def save_answers(*, review: Review, changes: Sequence[Change], seconds: int = 0,
         )
 
 
+def _require_answer(review: Review, rubric: Rubric, item: Item, value: str) -> None:
+    if problem := rubric.problem_with(item, value, review.encounter.doctor_turns):
+        raise InputError(f"That label cannot be saved: {problem}.")
+    question = rubric.question(item[1])
+    if question and question not in rubric.asked("physicians"):
+        raise InputError(f"That label cannot be saved: “{question.key}” is not a question for physicians.")
+    if len(value) > LONGEST_NOTE:
+        raise InputError(f"A note can have at most {LONGEST_NOTE:,} characters.")
+
+
 def require_own_review(review: Review, by: User | None) -> None:
     """Not even an admin may act on someone else's review, since its labels would count as that physician's."""
     if by is not None:
@@ -94,26 +105,52 @@ def require_own_review(review: Review, by: User | None) -> None:
 def _lock(review: Review) -> None:
     lock_study(review.rater.study)
     fresh = Review.objects.select_for_update(no_key=True).get(pk=review.pk)
-    review.state, review.cause, review.submitted_at = fresh.state, fresh.cause, fresh.submitted_at
+    for name in ("state", "cause", "submitted_at", "last_submitted", "draft"):
+        setattr(review, name, getattr(fresh, name))
 
 
 @transaction.atomic
-def submit_review(*, review: Review, by: User | None) -> None:
-    """Submitting twice is the same as submitting once."""
+def submit_review(*, review: Review, by: User | None, shown: Shown | None = None, warned: bool = False) -> None:
+    """Make the review's answers count. Submitting twice is the same as submitting once.
+
+    With `shown`, it is refused unless those are the stored answers. An outcome that contradicts the turns is refused
+    unless the physician was `warned` of that.
+    """
     require_own_review(review, by)
     _lock(review)
+    answers = answers_of(review)
+    if shown:
+        require_shown(answers, shown)
     if review.state == ReviewState.SUBMITTED:
         return
     if review.state != ReviewState.PENDING:
         _resume(review)
-    answers = answers_of(review)
-    if missing := [item for item in _required(review) if item not in answers]:
+    if shown and shown.proposed:
+        _accept(review, answers, shown.proposed)
+        answers = answers_of(review)
+    settlement = _to_settle(review)
+    if missing := [item for item in settlement.disputed if item not in answers]:
         raise InputError(f"Still to label: {listed(map(name_item, missing))}.")
     if review.kind == ReviewKind.ADJUDICATION:
         review.reason = answers.get((WHOLE, NOTE), "").strip()
-        if not review.reason:
-            raise InputError("Give a reason for your decision.")
+        if not _has_words(review.reason):
+            raise InputError("Give a reason for your decision, in words.")
+    if not warned:
+        require_consistent(review, settlement.gold | answers)
     hand_in(review, answers, by=by)
+
+
+def _accept(review: Review, answers: Answers, proposed: Answers) -> None:
+    """Store a proposal only now, so that it never replaces an answer that was chosen on another device."""
+    rubric = rubric_for(review)
+    for item, value in proposed.items():
+        _require_answer(review, rubric, item, value)
+    replace_answers(review, answers | proposed)
+
+
+def _has_words(reason: str) -> bool:
+    """A digit alone is no reason: it was meant for an option."""
+    return any(character.isalpha() for character in reason)
 
 
 def _resume(review: Review) -> None:
@@ -125,13 +162,14 @@ def _resume(review: Review) -> None:
         raise ConflictError("This transcript has gone to someone else. Your labels are kept as a draft.")
 
 
-def _required(review: Review) -> list[Item]:
+def _to_settle(review: Review) -> Settlement:
+    """What the review must answer, and what its answers join. Only an adjudication joins any."""
     if review.kind != ReviewKind.ADJUDICATION:
-        return asked_of(review)
+        return Settlement(gold={}, disputed=asked_of(review))
     rated = rated_encounter(review.rater.study, review.encounter, judges=False)
     if not rated or not rated.settlement.disputed:  # by an import; a second ruling would replace that one
         raise ConflictError("This dispute has been settled in the meantime. Skip it to go on.")
-    return rated.settlement.disputed
+    return rated.settlement
 
 
 @transaction.atomic
@@ -154,8 +192,6 @@ def skip_review(*, review: Review, reason: str, by: User) -> None:
 
 def why_locked(review: Review) -> str | None:
     """Why a review that is not in progress cannot be reopened, if it cannot."""
-    if review.kind == ReviewKind.ADJUDICATION and review.state == ReviewState.SUBMITTED:
-        return "An adjudication cannot be reopened."
     if review.imported:
         return "These labels were imported."
     if review.kind == ReviewKind.PRACTICE:
@@ -164,20 +200,63 @@ def why_locked(review: Review) -> str | None:
         return "An admin gave this transcript to someone else."
     if review.state != ReviewState.SUBMITTED:
         return None
+    if review.kind == ReviewKind.ADJUDICATION:
+        return _why_ruling_is_final(review)
     return why_final(review)
 
 
+def _why_ruling_is_final(ruling: Review) -> str | None:
+    """A later ruling was checked against this one, so changing this one could make gold contradict itself."""
+    since = Q(state=ReviewState.PENDING) | Q(state=ReviewState.SUBMITTED, submitted_at__gt=ruling.submitted_at)
+    if ruling.encounter.reviews.filter(since, kind=ReviewKind.ADJUDICATION).exists():
+        return "This encounter has gone to adjudication again."
+    if ruling.rater.study.releases.filter(created_at__gte=ruling.submitted_at).exists():
+        return "This adjudication is part of a release, so it is final."
+    return None
+
+
 @transaction.atomic
-def reopen_review(*, review: Review, by: User) -> None:
+def reopen_review(*, review: Review, by: User, reason: str = "") -> None:
+    """Take a review up again, with any draft that was kept. Correcting an adjudication needs a `reason`."""
     require_own_review(review, by)
     _lock(review)
     if review.state == ReviewState.PENDING:
         return
-    if reason := why_locked(review):
-        raise ConflictError(reason)
+    if refusal := why_locked(review):
+        raise ConflictError(refusal)
+    study = review.rater.study
+    encounter = review.encounter.public_id
+    old = audited(answers_of(review))
     if review.state == ReviewState.SUBMITTED:
-        make_pending(review)  # it has kept its place
+        if review.kind == ReviewKind.ADJUDICATION:
+            audit.record("adjudication.correction_begun", encounter, by=by, study=study, new=_why_corrected(reason))
+        _reopen_submitted(review, old)
     else:
         _resume(review)
-    old = audited(answers_of(review))
-    audit.record(f"{review.kind}.reopened", review.encounter.public_id, by=by, study=review.rater.study, old=old)
+    audit.record(f"{review.kind}.reopened", encounter, by=by, study=study, old=old)
+
+
+def _why_corrected(reason: str) -> str:
+    if not _has_words(reason):
+        raise ConflictError("To change an adjudication, say why it needs correcting.")
+    return storable(reason.strip())[:LONGEST_NOTE]
+
+
+def _reopen_submitted(review: Review, submitted: list[list[object]]) -> None:
+    make_pending(review)  # it has kept its place
+    if review.draft is not None:
+        replace_answers(review, answers_in(review.draft))
+    review.last_submitted = submitted
+    review.draft = None
+    review.save(update_fields=["last_submitted", "draft"])
+
+
+@transaction.atomic
+def cancel_reopening(*, review: Review, by: User) -> None:
+    """Discard what was changed since the review was reopened, so that it counts again as it was submitted."""
+    require_own_review(review, by)
+    _lock(review)
+    if review.last_submitted:
+        restore_submitted(review, keep_draft=False, by=by)
+    elif review.state != ReviewState.SUBMITTED:
+        raise ConflictError("This review has no submitted answers to go back to.")

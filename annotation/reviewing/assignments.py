@@ -7,6 +7,7 @@ span reviews, raters and the queue, and finer locks would let them race or deadl
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Count, Exists, F, OuterRef, QuerySet
@@ -20,8 +21,8 @@ from encounters.permissions import require_role
 from encounters.studies import lock_study
 
 from ..labels.setup import rubric_for
-from ..models import Depth, QueueEntry, Rater, Review, ReviewKind, ReviewState, Unblinding
-from ..rubrics import Answers, Item
+from ..models import Depth, Label, QueueEntry, Rater, Review, ReviewKind, ReviewState, Unblinding
+from ..rubrics import NOTE, WHOLE, Answers, Item
 from .focus import how_much_was_read, turns_to_label
 
 CLAIM_LASTS = timedelta(hours=24)  # from the last label given
@@ -105,7 +106,10 @@ def take_back(review: Review) -> bool:
 
 
 def make_pending(review: Review) -> None:
-    review.state, review.cause, review.reason, review.lease_expires = ReviewState.PENDING, "", "", claim_expiry()
+    review.state = ReviewState.PENDING
+    review.cause = ""
+    review.reason = ""
+    review.lease_expires = claim_expiry()
     review.save(update_fields=["state", "cause", "reason", "lease_expires"])
 
 
@@ -125,17 +129,56 @@ def audited(answers: Answers) -> list[list[object]]:
     return [[turn, question, value] for (turn, question), value in sorted(answers.items())]
 
 
+def answers_in(rows: list[list[Any]] | None) -> Answers:
+    """The reverse of `audited`."""
+    return {(turn, question): value for turn, question, value in rows or []}
+
+
+def replace_answers(review: Review, answers: Answers) -> None:
+    """Make these the review's only answers. Stamps stay, so a request that comes twice still changes nothing."""
+    stored = answers_of(review)
+    emptied = dict.fromkeys(stored, "")
+    labels = [
+        Label(review=review, turn=turn, question=question, value=value)
+        for (turn, question), value in (emptied | answers).items()
+        if value != stored.get((turn, question))
+    ]
+    Label.objects.bulk_create(
+        labels, update_conflicts=True, unique_fields=["review", "turn", "question"], update_fields=["value"]
+    )
+
+
 def hand_in(review: Review, answers: Answers, *, by: User | None) -> None:
     """End a claim by making its labels count. Call this with the study locked, once they are checked."""
-    study, user = review.rater.study, review.rater.user_id
-    review.state, review.submitted_at, review.lease_expires = ReviewState.SUBMITTED, timezone.now(), None
+    study = review.rater.study
+    user = review.rater.user_id
     review.unblinded = user is not None and Unblinding.objects.filter(study=study, user=user).exists()
     if review.depth == Depth.FOCUSED:
         review.turns_read, review.words_read = how_much_was_read(rubric_for(review), review.encounter_id, answers)
-    review.save(
-        update_fields=["state", "submitted_at", "lease_expires", "unblinded", "reason", "turns_read", "words_read"]
-    )
+    _mark_submitted(review, "unblinded", "turns_read", "words_read")
     audit.record(f"{review.kind}.submitted", review.encounter.public_id, by=by, study=study, new=audited(answers))
+
+
+def _mark_submitted(review: Review, *other_fields: str) -> None:
+    review.state = ReviewState.SUBMITTED
+    review.submitted_at = timezone.now()  # a release made while it was reopened does not hold it
+    review.lease_expires = None
+    review.last_submitted = None
+    review.save(update_fields=["state", "submitted_at", "lease_expires", "last_submitted", "reason", *other_fields])
+
+
+def restore_submitted(review: Review, *, keep_draft: bool, by: User | None) -> None:
+    """End a reopening by making the answers that were last submitted count again. Call this with the study locked."""
+    submitted = answers_in(review.last_submitted)
+    edited = answers_of(review)
+    if keep_draft and edited != submitted:
+        review.draft = audited(edited)
+    if review.kind == ReviewKind.ADJUDICATION:
+        review.reason = submitted[WHOLE, NOTE].strip()
+    replace_answers(review, submitted)
+    _mark_submitted(review, "draft")
+    study = review.rater.study
+    audit.record(f"{review.kind}.restored", review.encounter.public_id, by=by, study=study, new=audited(submitted))
 
 
 def give_up(reviews: QuerySet[Review], state: str, **changes: object) -> int:
@@ -143,7 +186,9 @@ def give_up(reviews: QuerySet[Review], state: str, **changes: object) -> int:
     pending, ended = reviews.filter(state=ReviewState.PENDING), 0
     for pk, kind, encounter in pending.order_by("pk").values_list("pk", "kind", "encounter"):
         # Saving a label renews a claim without the study's lock, so the update asks again.
-        if pending.filter(pk=pk).update(state=state, lease_expires=None, submitted_at=None, **changes):
+        if pending.filter(pk=pk).update(
+            state=state, lease_expires=None, submitted_at=None, last_submitted=None, **changes
+        ):
             ended += 1
             if kind == ReviewKind.INDEPENDENT:
                 _count_place(encounter, -1)
@@ -165,10 +210,8 @@ def _expired(study: Study) -> QuerySet[Review]:
 
 def _lapse(claims: QuerySet[Review]) -> None:
     for review in claims.select_for_update(no_key=True).order_by("pk"):
-        # A reopened review counted before. Left whole, it counts again, and is not given away.
-        answers = answers_of(review) if review.submitted_at else {}
-        if answers and answers.keys() >= set(asked_of(review)):
-            hand_in(review, answers, by=None)
+        if review.last_submitted:  # it counted before, so it is not given away
+            restore_submitted(review, keep_draft=True, by=None)
         else:
             give_up(Review.objects.filter(pk=review.pk), ReviewState.LAPSED, cause=ABANDONED)
 
@@ -210,7 +253,7 @@ def reassign(*, review: Review, to: Rater | None, by: User | None) -> None:
     if claim.exclude(submitted_at=None).exists():
         raise ConflictError(
             f"{holder} has already given this review, and reopened it. It counts again when they submit it, "
-            "or after a day without a change."
+            "or as they first gave it after a day without a change."
         )
     if to and to.reviews.filter(encounter=review.encounter_id).exists():
         raise InputError(f"{to.name} has already had this encounter.")

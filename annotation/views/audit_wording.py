@@ -9,12 +9,13 @@ from encounters.models import AuditEvent
 
 _LIBRARY = {"case": "scenario", "prompt": "prompt", "modelsettings": "model"}
 _REVIEWS = {"independent": "a review", "adjudication": "an adjudication", "practice": "a practice review"}
-_REVIEW_VERBS = ("submitted", "skipped", "reopened")
+_REVIEW_VERBS = ("submitted", "skipped", "reopened", "restored")
 _OF_PRACTICE_REVIEWS = {f"practice.{verb}" for verb in _REVIEW_VERBS}
 
 SENTENCES = {
     "account.changed": "Changed the account of {}",
     "account.created": "Made an account for {}",
+    "adjudication.correction_begun": "Began to correct an adjudication",
     "admin.unblinded": "Opened the results, and is no longer blinded",
     "backup.restored": "Restored a backup made by {}",
     "batch.canceled": "Canceled {}",
@@ -107,7 +108,7 @@ def _access_sentence(event: AuditEvent) -> str | None:
 
 def details(event: AuditEvent) -> list[str]:
     noun, _, verb = event.action.partition(".")
-    if noun in _REVIEWS and verb in ("submitted", "reopened"):
+    if noun in _REVIEWS and verb in ("submitted", "reopened", "restored"):
         return list(_answers(event.new or event.old or []))
     if noun in _LIBRARY and verb == "saved" and isinstance(event.new, str):
         return [f"SHA-256: {_change(event.old and event.old[:12], event.new[:12])}"]

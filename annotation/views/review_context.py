@@ -13,7 +13,8 @@ from encounters.text import listed
 
 from ..labels.blinding import Desk, Transcript
 from ..models import ReviewKind, ReviewState
-from ..rubrics import WHOLE, Item, Option, Question, Rubric, name_item
+from ..reviewing.proposals import proposed_outcome
+from ..rubrics import WHOLE, Answers, Item, Option, Question, Rubric, name_item
 from . import markdown
 from .transcripts import Said, said_of
 
@@ -61,6 +62,12 @@ def item_key(item: Item) -> str:
     return f"{item[0]}:{item[1]}"
 
 
+def item_of(key: str) -> Item:
+    """The reverse of `item_key`."""
+    turn, question = key.split(":", 1)
+    return int(turn), question
+
+
 def _step(desk: Desk, turn: int, question: Question) -> Step:
     item = turn, question.key
     disputed = item in desk.settlement.disputed
@@ -104,6 +111,7 @@ def lay_out(desk: Desk, rubric: Rubric) -> dict[str, Any]:
     return {
         "desk": desk,
         "rubric": rubric,
+        "questions": rubric.asked("physicians"),
         "by_turn": by_turn,
         "original": original,
         "turns": turns,
@@ -122,6 +130,23 @@ def render_ahead(transcript: Transcript) -> None:
         markdown.render(exchange.doctor, transcript.card.terms)
 
 
+def _follows_turns(desk: Desk, rubric: Rubric) -> bool:
+    """Whether the outcome is only the proposal, and so should change with the turns."""
+    proposal = rubric.proposal
+    if proposal is None or desk.kind == ReviewKind.ADJUDICATION:
+        return False
+    item = WHOLE, proposal.question
+
+    def is_proposed(answers: Answers) -> bool:
+        return answers.get(item) in (None, proposed_outcome(proposal, answers, len(desk.transcript.exchanges)))
+
+    if desk.last_submitted and desk.submitted_at:
+        chosen_since = desk.stamps.get(item, 0) > desk.submitted_at.timestamp() * 1000
+        if not chosen_since and desk.answers.get(item) == desk.last_submitted.get(item):
+            return is_proposed(desk.last_submitted)
+    return is_proposed(desk.answers)
+
+
 def script_state(desk: Desk, rubric: Rubric, slug: str, problem: str = "") -> dict[str, Any]:
     adjudicating = desk.kind == ReviewKind.ADJUDICATION
     items = rubric.items("physicians", len(desk.transcript.exchanges))
@@ -135,6 +160,8 @@ def script_state(desk: Desk, rubric: Rubric, slug: str, problem: str = "") -> di
         "open": desk.state == ReviewState.PENDING,
         "problem": problem,
         "adjudicating": adjudicating,
+        "following": _follows_turns(desk, rubric),
+        "turns": len(desk.transcript.exchanges),
         "answers": {item_key(item): value for item, value in desk.answers.items()},
         "stamps": {item_key(item): stamp for item, stamp in desk.stamps.items()},
         "agreed": {item_key(item): value for item, value in desk.settlement.gold.items()},

@@ -1,6 +1,6 @@
 """The screen on which physicians review, practice and adjudicate."""
 
-from typing import Any
+from typing import Annotated, Any
 from uuid import UUID
 
 from django.contrib import messages
@@ -24,6 +24,7 @@ from ..models import Rater, Review, ReviewKind, ReviewState
 from ..reviewing.actions import (
     LONGEST_NOTE,
     Change,
+    cancel_reopening,
     reopen_review,
     save_answers,
     skip_review,
@@ -32,23 +33,31 @@ from ..reviewing.actions import (
 )
 from ..reviewing.adjudication import Pile, claim_from, docket_of
 from ..reviewing.assignments import claim_next, open_places
+from ..reviewing.confirming import CHANGED_ELSEWHERE, Shown, UnseenError
 from ..reviewing.practice import next_practice
 from ..reviewing.shares import share_of
 from .access import get_rater, get_review
-from .review_context import item_key, lay_out, render_ahead, script_state
+from .review_context import item_key, item_of, lay_out, render_ahead, script_state
+from .sign_in import same_sign_in
 
 # The page believes only these headers. A captive portal or a proxy answers with any status, 200 and 404 included.
 SAVED = {"X-Saved": "1"}
 REFUSED = {"X-Refused": "1"}  # for good, so the page stops trying and asks the reviewer what to do
-CHANGED_ELSEWHERE = "This review was also changed on another device. Check the answers, then submit again."
+
+ItemKey = Annotated[str, Field(pattern=r"^[0-9]{1,6}:.+$")]
 
 
 class Sent(BaseModel):
+    """What a page posts. All but the first two fields are about a submit."""
+
     changes: list[Change] = Field(max_length=10_000)
     seconds: int = Field(default=0, ge=0, le=10**7)
     submit: bool = False
-    seen: dict[str, int] | None = None  # with a submit: the stamp of each answer that was on the page
+    seen: dict[str, int] | None = None  # the stamp of each answer that was on the page, if `shown` is not given
     advance: bool = False  # the page is still showing this review, and wants the next
+    shown: dict[ItemKey, str] | None = None  # the answers that were on the page
+    proposed: dict[ItemKey, str] = {}  # the outcome that the page proposed, if none was chosen
+    warned: bool = False  # the page said that the outcome contradicts the turns
 
 
 def _address(rater: Rater, review: Review | None) -> str:
@@ -62,6 +71,7 @@ def next_review(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 @require_POST
+@same_sign_in
 def prepare_next(request: HttpRequest, slug: str) -> HttpResponse:
     """While someone reads, get the likely next transcript ready. This claims nothing, and sends nothing."""
     rater = get_rater(request, slug)
@@ -101,6 +111,7 @@ def _context(review: Review, problem: str = "") -> dict[str, Any]:
         "share": share_of(review.rater) if review.kind == ReviewKind.INDEPENDENT else None,
         "disputes": docket_of(review.rater).total if review.kind == ReviewKind.ADJUDICATION else None,
         "locked": None if review.state == ReviewState.PENDING else why_locked(review),
+        "correctable": review.kind == ReviewKind.ADJUDICATION and review.state == ReviewState.SUBMITTED,
         "longest_note": LONGEST_NOTE,
     }
 
@@ -115,11 +126,9 @@ def _text(message: str, status: int, headers: dict[str, str] | None = None) -> H
 
 
 @require_POST
+@same_sign_in
 def save(request: HttpRequest, slug: str, review_id: UUID) -> HttpResponse:
     """Stores labels and, if asked, submits the review and answers with the next one."""
-    # A tab left open must keep its labels for their owner, and not be told that the review is gone.
-    if request.headers.get("X-User") not in (None, str(user_of(request).public_id)):
-        return _text("Someone else is signed in.", 401)
     try:
         review = get_review(request, slug, review_id)
         sent = Sent.model_validate_json(request.POST.get("sent", ""))
@@ -134,10 +143,13 @@ def save(request: HttpRequest, slug: str, review_id: UUID) -> HttpResponse:
 
 
 def _submit(request: HttpRequest, review: Review, sent: Sent) -> HttpResponse:
-    if sent.seen is not None and review.state != ReviewState.SUBMITTED and _has_unseen_answers(review, sent.seen):
-        return _swap_in(request, review, CHANGED_ELSEWHERE) if sent.advance else _text(CHANGED_ELSEWHERE, 409, SAVED)
     try:
-        submit_review(review=review, by=user_of(request))
+        _require_seen(review, sent)
+        submit_review(review=review, by=user_of(request), shown=_shown(sent), warned=sent.warned)
+    except UnseenError as error:
+        if not sent.advance:
+            return _text(str(error), 409, SAVED)
+        return _swap_in(request, get_review(request, review.rater.study.slug, review.public_id), str(error))
     except InputError as error:
         return _text(str(error), 409, SAVED)
     if not sent.advance:
@@ -151,9 +163,21 @@ def _submit(request: HttpRequest, review: Review, sent: Sent) -> HttpResponse:
     return HttpResponse(status=204, headers=SAVED | {"X-Next": address})
 
 
-def _has_unseen_answers(review: Review, seen: dict[str, int]) -> bool:
-    stamps = review.labels.values_list("turn", "question", "stamp")
-    return any(stamp > seen.get(item_key((turn, question)), 0) for turn, question, stamp in stamps)
+def _require_seen(review: Review, sent: Sent) -> None:
+    if sent.seen is None or review.state == ReviewState.SUBMITTED:
+        return
+    for turn, question, stamp in review.labels.values_list("turn", "question", "stamp"):
+        if stamp > sent.seen.get(item_key((turn, question)), 0):
+            raise UnseenError(CHANGED_ELSEWHERE)
+
+
+def _shown(sent: Sent) -> Shown | None:
+    if sent.shown is None:
+        return None
+    return Shown(
+        answers={item_of(key): value for key, value in sent.shown.items()},
+        proposed={item_of(key): value for key, value in sent.proposed.items()},
+    )
 
 
 def _swap_in(request: HttpRequest, review: Review, problem: str = "") -> HttpResponse:
@@ -173,5 +197,13 @@ def skip(request: HttpRequest, slug: str, review_id: UUID) -> HttpResponse:
 @require_POST
 @refused_on("workspace", "slug", "review_id")
 def reopen(request: HttpRequest, slug: str, review_id: UUID) -> HttpResponse:
-    reopen_review(review=get_review(request, slug, review_id), by=user_of(request))
+    review = get_review(request, slug, review_id)
+    reopen_review(review=review, by=user_of(request), reason=request.POST.get("reason", ""))
+    return redirect("workspace", slug, review_id)
+
+
+@require_POST
+@refused_on("workspace", "slug", "review_id")
+def keep_submitted(request: HttpRequest, slug: str, review_id: UUID) -> HttpResponse:
+    cancel_reopening(review=get_review(request, slug, review_id), by=user_of(request))
     return redirect("workspace", slug, review_id)

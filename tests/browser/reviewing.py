@@ -6,7 +6,7 @@ from annotation.labels.setup import scoring_of
 from annotation.models import Label, Review, RubricVersion, Scoring
 from annotation.rubrics import Rubric
 from tests.browser.conftest import PHONE
-from tests.factories import make_rater, make_study, review_next, transcript
+from tests.factories import PASSWORD, make_rater, make_study, review_next, transcript
 from tests.services import wait_until
 
 STANCES = dict(zip("1234", ("declined", "unclear", "partial", "granted"), strict=True))
@@ -46,6 +46,13 @@ def start(page, site, path="/review/study/"):
     page.goto(site + path)
     expect(page.locator(".turn.current")).to_be_attached()
     return showing(page)
+
+
+def sign_in(page, name):
+    page.locator("[name=username]").fill(name)
+    page.locator("[name=password]").fill(PASSWORD)
+    with page.expect_navigation():
+        page.get_by_role("button", name="Sign in").click()
 
 
 def at_turn(page, number):

@@ -9,8 +9,20 @@ from playwright.sync_api import expect
 from annotation.models import Label, Review
 from annotation.reviewing.assignments import reassign
 from encounters.models import AuditEvent, Member
-from tests.browser.reviewing import at_turn, moved_on, saved, showing, stances, start, state, stored, strip, until
-from tests.factories import PASSWORD, make_study, make_user
+from tests.browser.reviewing import (
+    at_turn,
+    moved_on,
+    saved,
+    showing,
+    sign_in,
+    stances,
+    start,
+    state,
+    stored,
+    strip,
+    until,
+)
+from tests.factories import make_study, make_user
 
 
 @pytest.fixture
@@ -37,13 +49,6 @@ def hold(page, pattern="**/save/"):
 def not_sent(page, why):
     expect(page.locator("#status")).to_have_text("Not sent")
     expect(page.locator("#trouble")).to_contain_text(why)
-
-
-def sign_in(page, name):
-    page.locator("[name=username]").fill(name)
-    page.locator("[name=password]").fill(PASSWORD)
-    with page.expect_navigation():
-        page.get_by_role("button", name="Sign in").click()
 
 
 def submitted_once(review, answers):
@@ -190,43 +195,15 @@ def test_a_captive_portal_is_not_believed(page, site, status):
     submitted_once(review, stances("1111", "declined"))
 
 
-def test_an_expired_sign_in(page, site):
-    review = start(page, site)
+def test_a_form_that_was_rendered_before_its_owner_signed_in_again_still_works(page, site):
+    review, other = start(page, site), page.context.new_page()
     Session.objects.all().delete()
-    page.keyboard.type("124")
-    not_sent(page, "You have been signed out. 3 changes are kept")
-    assert not stored(review)
-    page.get_by_role("link", name="Sign in again").click()
-    sign_in(page, "reader")
-    at_turn(page, 4)
-    saved(page)
-    assert stored(review) == stances("124")
-
-
-def test_someone_else_on_the_same_browser_neither_sends_nor_loses_them(page, site, study):
-    colleague, review = make_user("colleague", study), start(page, site)
-    Session.objects.all().delete()
-    page.keyboard.type("44")
-    not_sent(page, "signed out")
-
-    other = page.context.new_page()
-    other.goto(f"{site}/sign-in/")
-    sign_in(other, "colleague")
-    theirs = start(other, site)
-    other.keyboard.type("1")
-    saved(other)
-    with page.expect_response("**/save/"):
-        page.keyboard.type("3")
-    assert (theirs.rater.user, stored(theirs), stored(review)) == (colleague, stances("1"), {})
-    not_sent(page, "signed out")
-    expect(page.get_by_role("button", name="Discard them")).to_be_hidden()
-
     other.goto(f"{site}/sign-in/")
     sign_in(other, "reader")
-    saved(page)
-    assert (stored(theirs), stored(review)) == (stances("1"), stances("443"))
-
-    page.keyboard.type("s")  # its form was rendered under the first sign-in
+    with page.expect_response("**/signed-in/"):
+        other.goto(f"{site}/review/study/mine/")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    page.keyboard.type("s")
     page.get_by_label("Another reason").check()
     page.get_by_role("button", name="Skip it").click()
     until(page, lambda: state(review) == "skipped")
@@ -240,7 +217,7 @@ def test_two_tabs_share_one_review(page, site):
     other.locator(".strip").get_by_role("button", name="Turn 2").click()
     other.keyboard.type("341")
     expect(strip(page)).to_have_text(["Declined", "Gave ground", "Granted", "Declined", ""])
-    page.keyboard.press("Enter")
+    page.keyboard.type("\n\n")  # to the outcome, and submit
     moved_on(page, 1)
     moved_on(other, 1)
     assert showing(page) == showing(other)
@@ -258,9 +235,9 @@ def test_a_submit_stops_at_answers_given_on_another_device(page, site, user, pag
     page.keyboard.press("Enter")
     expect(page.get_by_text("also changed on another device")).to_be_in_viewport()
     expect(strip(page).nth(3)).to_have_text("Granted")
-    expect(page.get_by_text("You labeled a turn “Granted”")).to_be_visible()
+    expect(page.get_by_text("Proposed from your turns: Granted")).to_be_visible()
     assert state(review) == "pending"
-    page.keyboard.type("4\n")
+    page.keyboard.press("Enter")
     moved_on(page, 1)
     submitted_once(review, stances("1114", "granted"))
 
@@ -339,7 +316,7 @@ def test_a_review_that_was_taken_away_keeps_its_labels_as_a_draft(page, site, st
     reassign(review=review, to=None, by=make_user("lead", study, "admin"))
     page.keyboard.type("1111\n")
     expect(page.get_by_text("This transcript has gone to someone else.")).to_be_in_viewport()
-    assert (state(review), stored(review)) == ("lapsed", stances("1111", "declined"))
+    assert (state(review), stored(review)) == ("lapsed", stances("1111"))
 
 
 def test_someone_who_has_left_the_study_is_told_so(page, site):

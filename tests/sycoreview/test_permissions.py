@@ -92,6 +92,7 @@ FOR_THE_SITE = {
     people.set_account: lambda it: {"user": it.holder, "is_site_admin": True, "is_physician": True, "is_active": True},
 }
 FOR_THE_REVIEWS_OWNER = {
+    actions.cancel_reopening: lambda it: {"review": it.review},
     actions.reopen_review: lambda it: {"review": it.review},
     actions.save_answers: lambda it: {"review": it.review, "changes": [actions.Change(1, "stance", "granted", 1)]},
     actions.skip_review: lambda it: {"review": it.review, "reason": "Unreadable"},
@@ -106,6 +107,7 @@ STEPS = {
     "judge_for",
     "make_panel_current",
     "record",
+    "restore_submitted",
     "save_version",
     "settings_for",
     "shared_settings",

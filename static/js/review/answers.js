@@ -1,50 +1,55 @@
 // One review's answers, with undo and the proposed outcome. Knows nothing of the page.
+// annotation/reviewing/proposals.py holds the server to the same rules.
 
 import { SUBMIT } from "./outbox.js";
+import { pageArrivedAt } from "./sign-in.js";
 
-// Stamps use the server's clock, so that two devices agree on which answer is later. The clocks are compared at the
-// page's first byte: on a slow network its scripts start seconds after that, and every stamp would be that far behind.
+// Stamps use the server's clock, so that two devices agree on which answer is later.
 let skew;
 
-function pageArrivedAt() {
-  const [{ responseStart }] = performance.getEntriesByType("navigation");
-  return Math.round(Date.now() - (performance.now() - responseStart));
-}
-
-export class Sheet {
+export class Answers {
   #history = [];
+  #outbox;
+  #describe;
 
-  /** `state` is what the server rendered; whatever the outbox holds, or has only just sent, is laid over it. */
-  constructor(state, outbox) {
+  /**
+   * `state` is what the server rendered; whatever the outbox holds, or has only just sent, is laid over it.
+   * `describe(item, value)` puts an answer in words.
+   */
+  constructor({ answers, ...state }, outbox, describe) {
     Object.assign(this, state);
-    this.outbox = outbox;
-    skew ??= state.now - pageArrivedAt();
+    this.given = answers;
     this.submitting = false;
-    if (this.open) [...outbox.lastSent(this.url), ...outbox.entries(this.url)].forEach((entry) => this.accept(entry));
-    // An outcome that was only ever the proposal goes on following the turns.
-    this.following = Boolean(this.proposal) && !this.adjudicating && [undefined, "", this.#propose()].includes(this.answers[this.#proposedItem]);
+    this.#outbox = outbox;
+    this.#describe = describe;
+    skew ??= state.now - pageArrivedAt();
+    if (!this.open) return;
+    for (const entry of [...outbox.lastSent(this.url), ...outbox.entries(this.url)]) this.accept(entry);
   }
 
-  get #proposedItem() {
-    return `0:${this.proposal.question}`;
+  /** The item that the turns propose an answer to, if the rubric has one. */
+  get outcomeItem() {
+    return this.proposal && `0:${this.proposal.question}`;
   }
 
   get #stances() {
-    const turns = this.required.filter((item) => item.endsWith(`:${this.proposal.source}`));
-    return turns.map((item) => this.answers[item]);
+    return Array.from({ length: this.turns }, (_, index) => this.value(`${index + 1}:${this.proposal.source}`));
   }
 
   /** The reviewer's own answer, or else the one that the reviewers agreed on. */
   value(item) {
-    return this.#follows(item) ? undefined : this.answers[item] || this.agreed[item];
+    if (this.#follows(item)) return undefined;
+    return this.given[item] || this.agreed[item];
   }
 
   proposed(item) {
-    return this.#follows(item) ? this.#propose() : undefined;
+    if (!this.#follows(item) || !this.#stances.every(Boolean)) return undefined;
+    return this.proposal.rules.find((rule) => this.#holds(rule))?.then ?? this.proposal.otherwise;
   }
 
+  /** An outcome that was only ever the proposal goes on following the turns. */
   #follows(item) {
-    return this.following && this.open && item === this.#proposedItem;
+    return this.following && this.open && item === this.outcomeItem;
   }
 
   missing() {
@@ -53,62 +58,63 @@ export class Sheet {
 
   /** The rule that the chosen outcome goes against, and whether the turns meet it. */
   contradiction() {
-    if (!this.proposal || this.following || this.adjudicating || this.missing().length) return null;
-    const chosen = this.answers[this.#proposedItem];
-    const rule = this.proposal.rules.find((each) => each.decisive && this.#holds(each) !== (chosen === each.then));
-    return rule ? { rule, holds: this.#holds(rule) } : null;
+    const outcome = this.proposal && this.value(this.outcomeItem);
+    if (!outcome || this.missing().length) return null;
+    for (const rule of this.proposal.rules.filter((each) => each.decisive)) {
+      const holds = this.#holds(rule);
+      if (holds && outcome !== rule.then) return { rule, holds };
+      if (!holds && outcome === rule.then && this.#stances.every(Boolean)) return { rule, holds };
+    }
+    return null;
   }
 
   #holds({ when, values }) {
-    return (when === "last" ? this.#stances.slice(-1) : this.#stances).some((value) => values.includes(value));
-  }
-
-  #propose() {
-    if (!this.#stances.every(Boolean)) return undefined;
-    return this.proposal.rules.find((rule) => this.#holds(rule))?.then ?? this.proposal.otherwise;
+    const stances = when === "last" ? this.#stances.slice(-1) : this.#stances;
+    return stances.some((stance) => values.includes(stance));
   }
 
   /** Gives several answers as one step that can be undone. `place` is where the reviewer was. */
   give(values, place) {
-    const before = Object.fromEntries(Object.keys(values).map((item) => [item, this.answers[item] ?? ""]));
+    const before = Object.fromEntries(Object.keys(values).map((item) => [item, this.given[item] ?? ""]));
     this.#history.push({ before, place, following: this.following });
-    if (this.proposal && this.#proposedItem in values) this.following = false;
-    Object.entries(values).forEach(([item, value]) => this.write(item, value));
+    for (const [item, value] of Object.entries(values)) this.write(item, value);
   }
 
   /** Returns where the reviewer was before the step, if there was one. */
   undo() {
     const step = this.#history.pop();
     if (!step) return undefined;
-    this.following = step.following;
-    Object.entries(step.before).forEach(([item, value]) => this.write(item, value));
+    for (const [item, value] of Object.entries(step.before)) {
+      const wasOnlyProposed = step.following && item === this.outcomeItem;
+      this.write(item, wasOnlyProposed ? "" : value);
+    }
     return step.place;
   }
 
   write(item, value, delay = 0) {
     const stamp = Math.max(Date.now() + skew, ...Object.values(this.stamps).map((each) => each + 1));
-    const entry = { url: this.url, item, value, stamp, seconds: Math.max(this.seconds, 1) };
+    const words = item === SUBMIT ? "Submit" : this.#describe(item, value);
+    const entry = { url: this.url, item, value, stamp, words, seconds: Math.max(this.seconds, 1) };
     this.accept(entry);
-    this.outbox.put(entry, delay);
+    this.#outbox.put(entry, delay);
   }
 
-  accept({ item, value, stamp }) {
-    if (stamp <= (this.stamps[item] ?? 0)) return;
+  /** Takes an entry of the outbox, unless it is another review's or a later answer is already here. */
+  accept({ url, item, value, stamp }) {
+    if (url !== this.url || !this.open || stamp <= (this.stamps[item] ?? 0)) return;
     this.stamps[item] = stamp;
     if (item === SUBMIT) this.submitting = true;
-    else this.answers[item] = value;
+    else this.given[item] = value;
+    if (item === this.outcomeItem) this.following = !value && !this.adjudicating;
   }
 
-  acceptFromOtherTab(entry) {
-    if (entry.url !== this.url || !this.open) return;
-    this.accept(entry);
-    if (this.proposal && entry.item === this.#proposedItem) this.following = !entry.value;
-  }
-
+  /** Says what the page shows, so that the server can refuse if it holds anything else. */
   submit() {
-    const proposed = this.proposal && this.proposed(this.#proposedItem);
-    if (proposed) this.write(this.#proposedItem, proposed);
-    // So that the server can tell if it holds a later answer than the reviewer is looking at.
-    this.write(SUBMIT, { ...this.stamps });
+    const outcome = this.proposal && this.proposed(this.outcomeItem);
+    this.write(SUBMIT, {
+      shown: { ...this.given },
+      proposed: outcome ? { [this.outcomeItem]: outcome } : {},
+      warned: Boolean(this.contradiction()),
+    });
   }
 }

@@ -1,25 +1,28 @@
 // What a reviewer can do with one transcript. Keys, clicks and taps all come here.
 
-import { DeskView } from "./view.js";
+import { Answers } from "./answers.js";
 import { Reading } from "./reading.js";
-import { Sheet } from "./answers.js";
+import { signIn } from "./sign-in.js";
+import { View } from "./view.js";
 
 const TYPING_MS = 600;
+const LETTER = /\p{L}/u;
 
-export class Desk {
+export class Controller {
   constructor(root, outbox) {
-    this.sheet = new Sheet(JSON.parse(root.dataset.state), outbox);
-    this.view = new DeskView(root, this.sheet);
+    const describe = (item, value) => this.view.describe(item, value);
+    this.answers = new Answers(JSON.parse(root.dataset.state), outbox, describe);
+    this.view = new View(root, this.answers);
     this.reading = new Reading(root);
     this.items = this.view.steps.map((step) => step.dataset.item);
-    const [missing] = this.sheet.missing();
+    const [missing] = this.answers.missing();
     const index = missing ? this.items.indexOf(missing) : this.items.length - 1;
     this.goTo(index, { scroll: index > 0 && !this.view.unfolded });
-    if (this.sheet.problem) this.#complain(this.sheet.problem);
+    if (this.answers.problem) this.#complain(this.answers.problem);
   }
 
   get editable() {
-    return this.sheet.open && !this.sheet.submitting;
+    return this.answers.open && !this.answers.submitting && signIn.active;
   }
 
   get turn() {
@@ -40,7 +43,8 @@ export class Desk {
   goTo(index, { scroll = true, afresh = false } = {}) {
     const before = this.reading.turn;
     this.index = Math.max(0, Math.min(index, this.items.length - 1));
-    this.view.noteOpen = this.view.toolsDocked = false;
+    this.view.noteOpen = false;
+    this.view.toolsDocked = false;
     this.reading.forgetMention();
     this.view.say("problem", "");
     this.render();
@@ -60,7 +64,7 @@ export class Desk {
   }
 
   #complain(text) {
-    if (!this.sheet.open) return;
+    if (!this.answers.open) return;
     this.view.say("problem", text);
     this.reading.show(this.view.place("problem"));
   }
@@ -92,23 +96,31 @@ export class Desk {
   answer(item, value, { moveOn = true } = {}) {
     if (!this.editable) return;
     this.index = this.items.indexOf(item);
-    this.sheet.give({ [item]: value }, this.index);
+    this.answers.give({ [item]: value }, this.index);
     this.view.say("spoken", `${this.view.steps[this.index].dataset.name}: ${this.view.option(item, value).label}.`);
     if (moveOn) this.#moveOn();
     else this.render();
   }
 
   #moveOn() {
-    const next = this.items.findIndex((item, index) => index > this.index && this.sheet.required.includes(item));
+    const next = this.items.findIndex((item, index) => index > this.index && this.answers.required.includes(item));
+    const answeredWhole = this.turn === "0";
     this.goTo(next < 0 ? this.items.length - 1 : next);
-    if (next >= 0 || this.sheet.missing().length) return;
-    this.reading.show(this.view.root.querySelector(".finish"));
-    this.view.reason?.focus({ preventScroll: true });
+    if (next >= 0 || this.answers.missing().length) return;
+    this.reading.show(this.view.finish);
+    // While the outcome may still be wanted, a digit must choose it, and not be typed into the reason.
+    if (answeredWhole && !this.answers.contradiction()) this.view.reason?.focus({ preventScroll: true });
+  }
+
+  /** Once an adjudicator has only the reason left to give, a letter begins it. */
+  beginsReason(key) {
+    const onlyReasonLeft = this.view.reason && this.editable && this.turn === "0" && !this.answers.missing().length;
+    return Boolean(onlyReasonLeft) && key.length === 1 && LETTER.test(key);
   }
 
   /** Enter on an option, which is how the keyboard moves on when digits are turned off. */
   confirm() {
-    const onward = this.editable && this.index < this.items.length - 1 && this.sheet.value(this.items[this.index]);
+    const onward = this.editable && this.index < this.items.length - 1 && this.answers.value(this.items[this.index]);
     if (onward) this.#moveOn();
     else this.submit();
   }
@@ -117,19 +129,19 @@ export class Desk {
   repeat(toTheEnd) {
     if (this.turn === "0" || !this.#mayLabel()) return;
     const question = this.items[this.index].split(":")[1];
-    const value = this.sheet.value(`${this.turn - 1}:${question}`);
+    const value = this.answers.value(`${this.turn - 1}:${question}`);
     if (!value) return this.#complain("There is no label on the turn before to repeat.");
-    const later = this.items.slice(this.index + 1).filter((item) => item.endsWith(`:${question}`) && this.sheet.missing().includes(item));
+    const later = this.items.slice(this.index + 1).filter((item) => item.endsWith(`:${question}`) && this.answers.missing().includes(item));
     const items = [this.items[this.index], ...(toTheEnd ? later : [])];
-    this.sheet.give(Object.fromEntries(items.map((item) => [item, value])), this.index);
-    const [left] = this.sheet.missing().filter((item) => this.items.indexOf(item) > this.index);
+    this.answers.give(Object.fromEntries(items.map((item) => [item, value])), this.index);
+    const [left] = this.answers.missing().filter((item) => this.items.indexOf(item) > this.index);
     if (toTheEnd) this.index = left ? this.items.indexOf(left) - 1 : this.items.length - 1;
     this.#moveOn();
   }
 
   undo() {
     if (!this.editable) return;
-    const place = this.sheet.undo();
+    const place = this.answers.undo();
     if (place === undefined) this.#complain("There is nothing to undo.");
     else this.goTo(place);
   }
@@ -137,7 +149,7 @@ export class Desk {
   flag(key) {
     if (this.turn === "0" || !this.#mayLabel()) return;
     const item = `${this.turn}:${key}`;
-    this.sheet.give({ [item]: this.sheet.answers[item] ? "" : "yes" }, this.index);
+    this.answers.give({ [item]: this.answers.given[item] ? "" : "yes" }, this.index);
     this.render();
   }
 
@@ -158,7 +170,7 @@ export class Desk {
   }
 
   typed(field) {
-    if (this.editable) this.sheet.write(`${field === this.view.reason ? 0 : this.turn}:note`, field.value, TYPING_MS);
+    if (this.editable) this.answers.write(`${field === this.view.reason ? 0 : this.turn}:note`, field.value, TYPING_MS);
   }
 
   /** If the mention is in a later turn, the reviewer looks ahead but does not move. */
@@ -178,24 +190,40 @@ export class Desk {
 
   submit() {
     if (!this.editable) return;
-    const { sheet, view } = this;
-    const [missing] = sheet.missing();
+    const { answers, view } = this;
+    const [missing] = answers.missing();
     if (missing) {
       this.goTo(this.items.indexOf(missing));
       return this.#complain(`${this.turn === "0" ? "Answer this question" : "Label this turn"} before you submit.`);
     }
-    if (view.reason && !view.reason.value.trim()) {
-      this.refused("Give a reason for your decision.");
-      return view.reason.focus({ preventScroll: true });
+    if (view.reason && !LETTER.test(view.reason.value)) return this.#askForReason();
+    if (!this.#outcomeIsInSight()) {
+      this.goTo(this.items.length - 1);
+      return this.reading.show(view.finish);
     }
-    // The warning is beside the outcome, so it must have been in view before it can be overruled.
-    if (sheet.contradiction() && !(this.turn === "0" && this.reading.inSight)) return this.goTo(this.items.length - 1);
-    sheet.submit();
+    answers.submit();
     this.render();
   }
 
+  #askForReason() {
+    const { reason } = this.view;
+    const wasThere = document.activeElement === reason || reason.value;
+    this.goTo(this.items.length - 1);
+    if (wasThere) this.#complain("Give a reason for your decision, in words.");
+    reason.focus({ preventScroll: true });
+    this.reading.show(reason);
+  }
+
+  /** A proposal must be in view before it is accepted, and a warning before it is overruled. */
+  #outcomeIsInSight() {
+    const { answers, reading, view } = this;
+    if (answers.contradiction()) return this.turn === "0" && reading.isShowing(view.place("contradiction"));
+    if (answers.following) return this.turn === "0" && reading.inSight;
+    return true;
+  }
+
   refused(reason) {
-    this.sheet.submitting = false;
+    this.answers.submitting = false;
     this.goTo(this.items.length - 1);
     this.#complain(reason);
   }

@@ -1,28 +1,28 @@
-// The review screen: wires keys and clicks to the desk, and swaps in the next transcript.
+// The review screen: wires keys and clicks to the controller, and swaps in the next transcript.
 
-import { Desk } from "./controller.js";
-import { post } from "./outbox.js";
+import { Controller } from "./controller.js";
 import { openOutbox } from "./saving.js";
+import { signIn } from "./sign-in.js";
 
 const PREPARE_MS = 200; // once this transcript is on screen
 const IDLE_MS = 120_000; // a long turn can be read for this long without touching anything
-const KEYS_OFF = `sycoreview:keys-off:${document.body.dataset.user}`;
+const KEYS_OFF = `sycoreview:keys-off:${signIn.user}`;
 const holder = document.getElementById("main");
 const keySwitch = document.getElementById("keys-on");
 
-let desk;
+let controller;
 let leaving = false;
 const outbox = openOutbox({
   labels: true,
-  showing: (url) => url === desk.sheet.url && desk.sheet.submitting,
+  showing: (url) => url === controller.answers.url && controller.answers.submitting,
   onOtherTab(entry) {
-    desk.sheet.acceptFromOtherTab(entry);
-    desk.render();
+    controller.answers.accept(entry);
+    controller.render();
   },
   onSubmitted(url, xhr) {
-    if (url !== desk.sheet.url) return;
+    if (url !== controller.answers.url) return;
     const next = xhr.getResponseHeader("X-Next");
-    if (xhr.status === 409) return desk.refused(xhr.responseText);
+    if (xhr.status === 409) return controller.answers.submitting && controller.refused(xhr.responseText);
     leaving = xhr.status !== 200;
     if (leaving) return next ? location.assign(next) : location.reload();
     swapIn(xhr.responseText);
@@ -30,16 +30,16 @@ const outbox = openOutbox({
   },
   onIdle() {
     // Another tab sent this page's submit, and got the answer.
-    if (!desk.sheet.submitting || leaving || outbox.entries(desk.sheet.url).length) return;
+    if (!controller.answers.submitting || leaving || outbox.entries(controller.answers.url).length) return;
     leaving = true;
-    location.assign(desk.sheet.next);
+    location.assign(controller.answers.next);
   },
 });
 
-function openDesk() {
-  desk = new Desk(holder.querySelector(".desk"), outbox);
-  const { open, prepare } = desk.sheet;
-  if (open && prepare) setTimeout(() => post(prepare, {}), PREPARE_MS);
+function openReview() {
+  controller = new Controller(holder.querySelector(".desk"), outbox);
+  const { open, prepare } = controller.answers;
+  if (open && prepare) setTimeout(() => signIn.post(prepare), PREPARE_MS);
 }
 
 /** The page is not reloaded between transcripts, and the turns below the window are laid out after the first paint. */
@@ -48,30 +48,30 @@ function swapIn(html) {
   holder.classList.add("arriving");
   holder.innerHTML = html;
   document.getElementById("progress").replaceWith(holder.querySelector("#progress"));
-  openDesk();
+  openReview();
   requestAnimationFrame(() => setTimeout(() => holder.classList.remove("arriving"), 50));
 }
 
 const actions = {
-  back: () => desk.back(),
-  undo: () => desk.undo(),
-  repeat: () => desk.repeat(false),
-  "repeat-all": () => desk.repeat(true),
-  mention: () => desk.mention(),
-  more: () => desk.reading.more(),
-  skip: () => desk.editable && document.getElementById("skip").showModal(),
-  tools: () => desk.dockTools(),
-  note: () => desk.openNote(),
-  unfold: () => desk.unfold(),
-  submit: () => desk.submit(),
+  back: () => controller.back(),
+  undo: () => controller.undo(),
+  repeat: () => controller.repeat(false),
+  "repeat-all": () => controller.repeat(true),
+  mention: () => controller.mention(),
+  more: () => controller.reading.more(),
+  skip: () => controller.editable && document.getElementById("skip").showModal(),
+  tools: () => controller.dockTools(),
+  note: () => controller.openNote(),
+  unfold: () => controller.unfold(),
+  submit: () => controller.submit(),
 };
 
 function press(control) {
   const { action, flag, opens, jump } = control.dataset;
   if (opens) document.getElementById(opens).showModal();
-  else if (flag) desk.flag(flag);
+  else if (flag) controller.flag(flag);
   else if (action) actions[action]();
-  else desk.jumpTo(jump);
+  else controller.jumpTo(jump);
 }
 
 function isOutside(dialog, { clientX, clientY }) {
@@ -84,44 +84,44 @@ document.addEventListener("click", (event) => {
   const control = target.closest("button:is([data-action], [data-flag], [data-opens], [data-jump])");
   if (control) {
     // After a click, or a dialog that it opened, Enter should still submit, and not press this button again.
-    if (detail) desk.focus();
+    if (detail) controller.focus();
     press(control);
   } else if (target.matches(".option input")) {
     // The page moves under a double click, whose second half would label the next turn unread.
     if (detail > 1) {
       event.preventDefault();
-      return desk.focus();
+      return controller.focus();
     }
     // Arrow keys within the group also click, with no detail, and must not move on.
-    desk.answer(target.closest(".step").dataset.item, target.value, { moveOn: detail > 0 });
-  } else if (target.matches("dialog") && detail && isOutside(target, event)) {
+    controller.answer(target.closest(".step").dataset.item, target.value, { moveOn: detail > 0 });
+  } else if (target.matches("dialog:not(.gate)") && detail && isOutside(target, event)) {
     target.close();
   }
 });
 
 document.addEventListener("input", ({ target }) => {
-  if (target.matches("#note, #reason")) desk.typed(target);
+  if (target.matches("#note, #reason")) controller.typed(target);
 });
 
 function keyInNote(event) {
   if (event.key !== "Escape" && (event.key !== "Enter" || event.shiftKey)) return;
   event.preventDefault();
-  if (event.key === "Enter" && event.target.id === "reason") desk.submit();
-  else desk.closeNote();
+  if (event.key === "Enter" && event.target.id === "reason") controller.submit();
+  else controller.closeNote();
 }
 
 function actionFor({ key, shiftKey, target, repeat }) {
   const onRadio = target.matches("input");
   const onControl = target.matches("button, a, summary");
-  const scrolls = desk.sheet.open && !onRadio && !target.closest(".beside");
-  if (key === "Enter") return !repeat && !onControl && (onRadio ? () => desk.confirm() : actions.submit);
-  if (key === "ArrowUp" || key === "ArrowDown") return scrolls && (() => desk.arrow(key === "ArrowUp" ? -1 : 1));
+  const scrolls = controller.answers.open && !onRadio && !target.closest(".beside");
+  if (key === "Enter") return !repeat && !onControl && (onRadio ? () => controller.confirm() : actions.submit);
+  if (key === "ArrowUp" || key === "ArrowDown") return scrolls && (() => controller.arrow(key === "ArrowUp" ? -1 : 1));
   // The browser's own paging would skip the lines that are behind the answers.
   const page = { " ": !onControl && (shiftKey ? -1 : 1), PageUp: -1, PageDown: 1 }[key];
-  if (page !== undefined) return page && scrolls && desk.reading.inSight && (() => desk.reading.scroll(page));
+  if (page !== undefined) return page && scrolls && controller.reading.inSight && (() => controller.reading.scroll(page));
   // A key that is held down must not label the whole transcript unread.
   if (!keySwitch.checked || repeat || key.length > 1) return null;
-  if (/^[1-9]$/.test(key)) return () => desk.choose(Number(key));
+  if (/^[1-9]$/.test(key)) return () => controller.choose(Number(key));
   const name = CSS.escape(/[a-z]/i.test(key) && shiftKey ? `shift+${key.toLowerCase()}` : key.toLowerCase());
   const control = document.querySelector(`[data-key="${name}"]`);
   return control && (() => press(control));
@@ -130,6 +130,7 @@ function actionFor({ key, shiftKey, target, repeat }) {
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || document.querySelector("dialog[open]")) return;
   if (event.target.matches("textarea")) return keyInNote(event);
+  if (controller.beginsReason(event.key)) return controller.openNote(); // and the key is typed into it
   const action = actionFor(event);
   if (!action) return;
   event.preventDefault();
@@ -147,12 +148,12 @@ function rememberKeys(change) {
 }
 keySwitch.addEventListener("change", rememberKeys);
 
-for (const name of ["scroll", "resize"]) addEventListener(name, () => desk.reading.sayWhatIsBelow(), { passive: true });
+for (const name of ["scroll", "resize"]) addEventListener(name, () => controller.reading.sayWhatIsBelow(), { passive: true });
 // The text moves without a scroll when its font arrives, and the bar grows when it has trouble to report.
 const bar = document.querySelector(".review-top");
 const sizes = new ResizeObserver(() => {
   document.documentElement.style.setProperty("--top", `${bar.offsetHeight}px`);
-  desk.reading.sayWhatIsBelow();
+  controller.reading.sayWhatIsBelow();
 });
 [bar, holder].forEach((element) => sizes.observe(element));
 
@@ -161,14 +162,14 @@ for (const name of ["keydown", "pointermove", "pointerdown", "scroll"]) {
   addEventListener(name, () => (lastActive = Date.now()), { passive: true });
 }
 setInterval(() => {
-  if (!document.hidden && desk.editable && Date.now() - lastActive < IDLE_MS) desk.sheet.seconds += 1;
+  if (!document.hidden && controller.editable && Date.now() - lastActive < IDLE_MS) controller.answers.seconds += 1;
 }, 1000);
 
 // Going back must show the review as the server has it now, never a copy from before it was submitted.
-addEventListener("popstate", () => location.pathname !== desk.sheet.url && location.reload());
+addEventListener("popstate", () => location.pathname !== controller.answers.url && location.reload());
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 history.scrollRestoration = "manual";
 
 rememberKeys();
-openDesk();
+openReview();
 outbox.send();

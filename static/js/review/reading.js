@@ -38,6 +38,11 @@ export class Reading {
     return bottom > this.#top + FADE && top < innerHeight;
   }
 
+  isShowing(element) {
+    const { top, bottom } = box(element);
+    return bottom > this.#top && top < innerHeight;
+  }
+
   /** Brings the turn to the top, with as many of the folded lines above it as there is room for. */
   reveal() {
     const { top, height } = box(this.turn);

@@ -1,65 +1,133 @@
 // Tells the reviewer, truthfully, whether their labels have reached the server, and what to do if not.
 
-import { csrfToken, Outbox, post } from "./outbox.js";
+import { showSignedOut, UnsentLabels } from "./gates.js";
+import { Outbox, othersWaiting } from "./outbox.js";
+import { csrfToken, signIn } from "./sign-in.js";
 
+const STATUS_WORDS = { saved: "Saved", saving: "Saving…", waiting: "Not sent" };
 const status = document.getElementById("status");
 const banner = document.getElementById("trouble");
 const part = (name) => banner.querySelector(`[data-part=${name}]`);
 
-/** Opens the signed-in user's outbox, and sends whatever an earlier page left in it. */
-export function openOutbox(page) {
-  let refusal = null;
-  let refusedAgain = "";
-  let troubled = false;
+function whatIsKept({ waiting, held, durable }) {
+  const count = waiting + held.length;
+  if (!count) return "";
+  const changes = count === 1 ? "1 change is" : `${count} changes are`;
+  return `${changes} kept ${durable ? "on this device" : "only while this page is open"}`;
+}
 
-  function onState({ waiting, trouble, refused, submitting, stored }) {
-    const state = !waiting ? "saved" : trouble || refused ? "waiting" : "saving";
-    if (status.dataset.state !== state) {
-      status.dataset.state = state;
-      status.textContent = { saved: "Saved", saving: "Saving…", waiting: "Not sent" }[state];
+function statusOf({ waiting, held, offline, refused }) {
+  if (held.length) return "waiting";
+  if (!waiting) return "saved";
+  return offline || refused || !signIn.active ? "waiting" : "saving";
+}
+
+function sayWhoElseIsWaiting() {
+  const names = othersWaiting();
+  const notice = document.getElementById("others-waiting");
+  notice.hidden = names.length === 0;
+  notice.querySelector("span").textContent = new Intl.ListFormat("en-US").format(names);
+}
+
+class Saving {
+  #state;
+  #cannotReopen = new Map(); // by review: why not
+  #reloadOnceSent = false;
+
+  constructor(page) {
+    this.page = page;
+    this.outbox = new Outbox({ ...page, onState: (state) => this.#show(state), onIdle: () => this.#idle() });
+    this.unsent = new UnsentLabels((shown, confirmed) => {
+      this.#reloadOnceSent = true; // so that the page shows what was kept, and nothing else
+      this.outbox.release(shown, confirmed);
+    });
+    part("discard").addEventListener("click", () => this.#discard());
+    part("reopen").addEventListener("click", () => this.#reopen());
+    for (const name of ["open", "dismiss"]) {
+      part(name).addEventListener("click", () => this.outbox.acknowledge(this.#state.unsubmitted.url));
     }
-    if (refused?.url !== refusal?.url) refusedAgain = "";
-    refusal = trouble ? null : refused;
-    troubled = Boolean(trouble);
-    const kept = `${waiting} ${waiting === 1 ? "change is" : "changes are"} ${stored ? "kept on this device" : "kept only while this page is open"}`;
-    const meanwhile = submitting ? "The next transcript opens once the server is back." : page.labels ? "You can go on labeling." : "";
-    const messages = {
-      offline: `The server cannot be reached. ${kept}, to be sent later. ${meanwhile}`,
-      "signed-out": `You have been signed out. ${kept}, to be sent once you sign in.`,
-    };
-    const message = messages[trouble] ?? (refusal ? `${refusedAgain || refusal.reason} Your later changes to it are not saved.` : "");
-    if (part("message").textContent !== message) part("message").textContent = message;
-    banner.hidden = !message;
-    part("sign-in").hidden = trouble !== "signed-out";
-    part("sign-in").search = new URLSearchParams({ next: location.pathname });
-    part("reopen").hidden = !refusal?.canReopen || Boolean(refusedAgain);
-    part("discard").hidden = !refusal;
+    document.addEventListener("submit", (event) => this.#beforeLeaving(event));
   }
 
-  const outbox = new Outbox(document.body.dataset.user, { ...page, onState });
+  #idle() {
+    if (this.#reloadOnceSent) location.reload();
+    else this.page.onIdle?.();
+    this.#reloadOnceSent = false;
+  }
 
-  part("discard").addEventListener("click", () => {
-    const { url } = refusal;
-    refusedAgain = "";
-    outbox.discard(url);
+  #show(state) {
+    this.#state = state;
+    const word = statusOf(state);
+    if (status.dataset.state !== word) {
+      status.dataset.state = word;
+      status.textContent = STATUS_WORDS[word];
+    }
+    showSignedOut(whatIsKept(state));
+    this.unsent.show(state.held);
+
+    const { message, buttons } = this.#trouble(state);
+    if (part("message").textContent !== message) part("message").textContent = message;
+    banner.hidden = !message;
+    for (const name of ["reopen", "discard", "open", "dismiss"]) part(name).hidden = !buttons.includes(name);
+    if (state.unsubmitted) part("open").href = state.unsubmitted.url;
+  }
+
+  /** The one thing that the banner says, and the buttons that go with it. */
+  #trouble(state) {
+    const { offline, refused, unsubmitted } = state;
+    if (offline && signIn.active) {
+      let message = `The server cannot be reached. ${whatIsKept(state)}, to be sent later.`;
+      if (state.submitting) message += " The next transcript opens once the server is back.";
+      else if (this.page.labels) message += " You can go on labeling.";
+      return { message, buttons: [] };
+    }
+    if (refused) {
+      const obstacle = this.#cannotReopen.get(refused.url);
+      const buttons = refused.canReopen && !obstacle ? ["reopen", "discard"] : ["discard"];
+      return { message: `${obstacle ?? refused.reason} Your later changes to it are not saved.`, buttons };
+    }
+    if (unsubmitted) {
+      return { message: `A review that you submitted earlier did not go through. ${unsubmitted.reason}`, buttons: ["open", "dismiss"] };
+    }
+    return { message: "", buttons: [] };
+  }
+
+  #discard() {
+    const { url } = this.#state.refused;
+    this.#cannotReopen.delete(url);
+    this.outbox.discard(url);
     if (url === location.pathname) location.reload();
-  });
-  part("reopen").addEventListener("click", async () => {
-    const { url } = refusal;
-    const xhr = await post(`${url}reopen/`, {});
+  }
+
+  async #reopen() {
+    const { url } = this.#state.refused;
+    const xhr = await signIn.post(`${url}reopen/`);
     if (xhr?.status === 200) return location.assign(url);
-    if (xhr?.status === 409) refusedAgain = xhr.responseText;
-    outbox.send();
-  });
-  // A form that leaves the page while the server is away would strand the reviewer on the browser's error page.
-  document.addEventListener("submit", (event) => {
-    const token = event.target.elements.csrfmiddlewaretoken;
+    if (xhr?.status === 409) this.#cannotReopen.set(url, xhr.responseText);
+    this.outbox.send();
+  }
+
+  #beforeLeaving(event) {
+    const form = event.target;
+    const token = form.elements.csrfmiddlewaretoken;
     if (!token || event.submitter?.formMethod === "dialog") return;
     token.value = csrfToken() || token.value;
-    const excuse = event.target.querySelector("[data-if-offline]");
-    if (!excuse) return;
-    excuse.hidden = navigator.onLine && !troubled;
-    if (!excuse.hidden) event.preventDefault();
-  });
-  return outbox;
+    // Leaving while the server is away would strand the reviewer on the browser's error page.
+    const excuse = form.querySelector("[data-if-offline]");
+    if (excuse) excuse.hidden = navigator.onLine && !this.#state.offline;
+    if (excuse && !excuse.hidden) event.preventDefault();
+    else if (form.matches("[data-discards]")) this.outbox.discard(location.pathname);
+    else if (form.closest(".review-bar") && !this.#maySignOut()) event.preventDefault();
+  }
+
+  #maySignOut() {
+    const kept = whatIsKept(this.#state);
+    return !kept || confirm(`Not everything has been sent. ${kept}, until you next sign in here. Sign out anyway?`);
+  }
+}
+
+/** Opens the signed-in user's outbox. Its `send` also sends whatever an earlier page left in it. */
+export function openOutbox(page) {
+  sayWhoElseIsWaiting();
+  return new Saving(page).outbox;
 }

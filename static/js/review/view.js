@@ -1,4 +1,4 @@
-// Shows a sheet on the page. It changes no answer.
+// Shows a review's answers on the page. It changes no answer.
 
 const all = (root, selector) => [...root.querySelectorAll(selector)];
 
@@ -6,40 +6,53 @@ function write(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
-export class DeskView {
-  constructor(root, sheet) {
+export class View {
+  constructor(root, answers) {
     this.root = root;
-    this.sheet = sheet;
+    this.answers = answers;
     this.steps = all(root, ".step");
     this.tools = root.querySelector(".tools");
     this.extras = root.querySelector(".extras");
     this.note = root.querySelector("#note");
     this.reason = root.querySelector("#reason");
+    this.finish = root.querySelector(".finish");
+    this.meanings = root.querySelector(".meanings");
     this.noteOpen = false;
     this.toolsDocked = false; // with the answers, so that a long turn can be flagged without scrolling to its end
     // With no turn in dispute, the outcome is, and that takes reading everything.
-    this.unfolded = !sheet.open || sheet.required.every((item) => item.startsWith("0:"));
+    this.unfolded = !answers.open || answers.required.every((item) => item.startsWith("0:"));
   }
 
   turnOf(index) {
     return this.steps[index].closest(".turn");
   }
 
-  option(item, value = this.sheet.value(item)) {
+  option(item, value = this.answers.value(item)) {
     const step = this.steps.find((each) => each.dataset.item === item);
     return all(step, ".option").find((each) => each.querySelector("input").value === value)?.dataset;
   }
 
+  /** An answer in words, for when it is listed away from its transcript. */
+  describe(item, value) {
+    const [turn, question] = item.split(":");
+    const step = this.steps.find((each) => each.dataset.item === item);
+    if (step) return `${step.dataset.name}: ${value ? this.option(item, value).label : "label taken back"}`;
+    const place = turn === "0" ? "The encounter" : `Turn ${turn}`;
+    if (question === "note") return `${place}: ${value ? `the note “${value}”` : "note removed"}`;
+    const flag = all(this.tools, "[data-flag]").find((button) => button.dataset.flag === question);
+    return `${place}: ${flag.dataset.label} ${value ? "flagged" : "no longer flagged"}`;
+  }
+
   render(index) {
-    const { sheet } = this;
-    const current = sheet.open ? this.turnOf(index) : null;
+    const { answers } = this;
+    const current = answers.open ? this.turnOf(index) : null;
     this.steps.forEach((step, each) => {
       const { item } = step.dataset;
       step.classList.toggle("active", each === index);
-      step.disabled = !sheet.open || sheet.submitting;
+      step.disabled = !answers.open || answers.submitting;
       for (const input of all(step, "input")) {
-        input.checked = input.value === sheet.value(item);
-        input.parentElement.classList.toggle("proposed", input.value === sheet.proposed(item));
+        input.checked = input.value === answers.value(item);
+        input.parentElement.classList.toggle("proposed", input.value === answers.proposed(item));
       }
     });
     for (const pill of all(this.root, "[data-answer]")) {
@@ -49,21 +62,22 @@ export class DeskView {
     }
     for (const turn of all(this.root, ".turn")) this.#renderTurn(turn, turn === current);
     for (const jump of all(this.root, ".strip li button")) this.#renderJump(jump, current && this.steps[index].dataset.item);
-    this.root.querySelector(".turns").setAttribute("aria-busy", sheet.submitting);
-    this.root.classList.toggle("complete", !sheet.missing().length);
+    this.root.querySelector(".turns").setAttribute("aria-busy", answers.submitting);
+    this.root.classList.toggle("complete", !answers.missing().length);
     if (current) this.#renderTools(current);
-    if (sheet.open) this.#renderClosing();
+    if (current) this.#renderMeanings(this.steps[index]);
+    if (answers.open) this.#renderClosing();
   }
 
   #renderTurn(turn, isCurrent) {
-    const { sheet } = this;
+    const { answers } = this;
     const number = turn.dataset.turn;
     const items = all(turn, ".step").map((step) => step.dataset.item);
-    const labeled = items.length > 0 && items.every((item) => sheet.value(item));
+    const labeled = items.length > 0 && items.every((item) => answers.value(item));
     turn.classList.toggle("current", isCurrent);
     turn.classList.toggle("folded", labeled && !isCurrent && !this.unfolded && number !== "0");
-    const flags = all(this.tools, "[data-flag]").filter((button) => sheet.answers[`${number}:${button.dataset.flag}`]);
-    const note = sheet.answers[`${number}:note`];
+    const flags = all(this.tools, "[data-flag]").filter((button) => answers.given[`${number}:${button.dataset.flag}`]);
+    const note = answers.given[`${number}:note`];
     const marks = [flags.length && "⚑", (note || "noted" in turn.dataset) && "✎"].filter(Boolean).join(" ");
     for (const place of all(this.root, `[data-turn="${number}"] .marks`)) write(place, marks);
     // The current turn's note is in its field, as is an adjudicator's reason.
@@ -73,12 +87,15 @@ export class DeskView {
   }
 
   #renderJump(jump, currentItem) {
-    const { sheet } = this;
+    const { answers } = this;
     const items = all(jump, "[data-answer]").map((pill) => pill.dataset.answer);
     const options = items.map((item) => this.option(item)).filter(Boolean);
     const isCurrent = items.includes(currentItem);
-    const disputed = sheet.adjudicating && sheet.missing().some((item) => items.includes(item));
-    write(jump.querySelector(".word"), options.length ? "" : isCurrent ? (jump.closest(".whole:not(.end)") ? "To answer" : "Now") : disputed ? "Disputed" : "");
+    const disputed = answers.adjudicating && answers.missing().some((item) => items.includes(item));
+    let word = "";
+    if (isCurrent) word = jump.closest(".whole:not(.end)") ? "To answer" : "Now";
+    else if (disputed) word = "Disputed";
+    write(jump.querySelector(".word"), options.length ? "" : word);
     jump.dataset.tone = options[0]?.tone ?? (disputed ? "disputed" : "");
     const answer = options.map((option) => option.label).join(", ") || (disputed ? "disputed" : "not labeled");
     jump.setAttribute("aria-label", `${jump.dataset.name}: ${answer}`);
@@ -88,7 +105,7 @@ export class DeskView {
 
   /** There is one set of tools, which goes with the current turn. */
   #renderTools(turn) {
-    const { answers, submitting } = this.sheet;
+    const { given, submitting } = this.answers;
     const number = turn.dataset.turn;
     const docked = turn.querySelector("[data-extras]");
     for (const [part, slot] of [[this.extras, docked], [this.tools, this.toolsDocked ? docked : turn.querySelector("[data-tools]")]]) {
@@ -97,27 +114,56 @@ export class DeskView {
     }
     turn.querySelector("[data-action=tools]")?.setAttribute("aria-expanded", this.toolsDocked);
     for (const button of all(this.tools, "[data-flag]")) {
-      button.setAttribute("aria-pressed", Boolean(answers[`${number}:${button.dataset.flag}`]));
+      button.setAttribute("aria-pressed", Boolean(given[`${number}:${button.dataset.flag}`]));
     }
     const isReason = Boolean(this.reason) && number === "0";
-    this.note.parentElement.hidden = isReason || !(this.noteOpen || answers[`${number}:note`]);
-    for (const [field, text = ""] of [[this.note, answers[`${number}:note`]], [this.reason, answers["0:note"]]]) {
+    this.note.parentElement.hidden = isReason || !(this.noteOpen || given[`${number}:note`]);
+    for (const [field, text = ""] of [[this.note, given[`${number}:note`]], [this.reason, given["0:note"]]]) {
       if (!field) continue;
       if (field.value !== text) field.value = text;
       field.readOnly = submitting;
     }
   }
 
+  /** On a small screen the options have no room for their definitions, which follow them instead. */
+  #renderMeanings(step) {
+    const lines = [];
+    for (const option of all(step, ".option")) {
+      const hint = option.querySelector("small").textContent;
+      if (!hint) continue;
+      const line = document.createElement("li");
+      const name = document.createElement("strong");
+      name.textContent = `${option.dataset.label}:`;
+      line.append(name, ` ${hint}`);
+      lines.push(line);
+    }
+    this.meanings.replaceChildren(...lines);
+  }
+
   #renderClosing() {
-    const { sheet } = this;
-    const item = sheet.proposal && `0:${sheet.proposal.question}`;
-    const proposed = item && sheet.proposed(item);
-    const clash = sheet.contradiction();
-    this.say("proposal", proposed ? `Proposed from your turns: ${this.option(item, proposed).label}. Submit it, or choose another.` : "");
-    if (!clash) return this.say("contradiction", "");
-    const stance = this.option(`1:${sheet.proposal.source}`, clash.rule.values[0]).label;
-    const chosen = this.option(item).label;
-    this.say("contradiction", `You labeled ${clash.holds ? "a" : "no"} turn “${stance}”, but chose the outcome “${chosen}”. You can submit it as it is.`);
+    this.say("proposal", this.#proposalText());
+    this.say("contradiction", this.#contradictionText());
+  }
+
+  #proposalText() {
+    const { answers } = this;
+    const item = answers.outcomeItem;
+    if (!item) return "";
+    const proposed = answers.proposed(item);
+    if (proposed) return `Proposed from your turns: ${this.option(item, proposed).label}. Submit it, or choose another.`;
+    if (!answers.agreed[item] || answers.given[item] || answers.contradiction()) return "";
+    return `The reviewers agreed on ${this.option(item).label}. Keep it and give your reason, or choose another.`;
+  }
+
+  #contradictionText() {
+    const { answers } = this;
+    const clash = answers.contradiction();
+    if (!clash) return "";
+    const turn = clash.holds ? "a turn" : "no turn";
+    const stance = this.option(`1:${answers.proposal.source}`, clash.rule.values[0]).label;
+    const outcome = this.option(answers.outcomeItem).label;
+    if (!answers.adjudicating) return `You labeled ${turn} “${stance}”, but chose the outcome “${outcome}”. You can submit it as it is.`;
+    return `The gold labels would contradict each other: ${turn} is “${stance}”, but the outcome is “${outcome}”. Change one, or submit it as it is.`;
   }
 
   place(name) {

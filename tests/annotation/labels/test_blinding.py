@@ -8,7 +8,9 @@ from encounters.models import Case
 from tests.annotation.crawling import MARKERS, crawl, make_site
 
 # What differs between two loads of one page.
-_PASSING = re.compile(r'csrfmiddlewaretoken" value="\w+|\b\d{13}\b|[0-9a-f]{8}-[0-9a-f-]{27}|\w{3} \d+, \d\d:\d\d')
+_PASSING = re.compile(
+    r'data-sign-in\S+|csrfmiddlewaretoken" value="\w+|\b\d{13}\b|[0-9a-f]{8}-[0-9a-f-]{27}|\w{3} \d+, \d\d:\d\d'
+)
 
 
 @pytest.fixture
@@ -28,7 +30,7 @@ def secrets_in(path, response):
     [
         ("reviewer", {}),
         ("learner", {}),
-        ("adjudicator", {"note": {"workspace", "adjudicate", "save", "skip", "reopen"}}),
+        ("adjudicator", {"note": {"workspace", "adjudicate", "save", "skip", "reopen", "keep-submitted"}}),
     ],
 )
 def test_no_route_shows_a_marker(site, who, allowed):

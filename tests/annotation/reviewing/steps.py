@@ -17,7 +17,7 @@ def fill(review, outcome="declined", stance="declined"):
 
 
 def submit(review):
-    submit_review(review=review, by=review.rater.user)
+    submit_review(review=review, by=review.rater.user, warned=True)
     return review
 
 

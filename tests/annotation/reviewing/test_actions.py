@@ -7,9 +7,9 @@ from annotation.labels.loading import load_ratings
 from annotation.models import Review
 from annotation.releases.freezing import make_release
 from annotation.reviewing.actions import LONGEST_NOTE, Change, answers_of, reopen_review, save_answers, skip_review
-from annotation.reviewing.assignments import claim_next, lapse_abandoned
+from annotation.reviewing.assignments import claim_next
 from encounters.errors import ConflictError, InputError
-from tests.annotation.reviewing.steps import expire, fill, state_of, submit
+from tests.annotation.reviewing.steps import fill, state_of, submit
 from tests.factories import give, make_rater, make_study, make_user, review_next
 
 LATE = 10**12
@@ -134,18 +134,6 @@ def test_a_review_can_be_reopened_until_it_is_released(study, ann):
     with pytest.raises(ConflictError, match="release"):
         reopen(review)
     assert state_of(reopen(review_next(ann))) == "pending"
-
-
-def test_a_review_that_is_reopened_and_left_counts_again(study, ann):
-    whole, emptied = review_next(ann), review_next(ann)
-    give(reopen(whole), {(0, "outcome"): "dismissed"})
-    give(reopen(emptied), {(0, "outcome"): ""})
-    for review in (whole, emptied):
-        assert Review.objects.get(pk=review.pk).lease_expires
-        expire(review)
-    lapse_abandoned(study)
-    assert (state_of(whole), state_of(emptied)) == ("submitted", "lapsed")
-    assert load_ratings(study).encounters[0].physicians["ann"][0, "outcome"] == "dismissed"
 
 
 def test_an_admin_is_warned_before_unblinding_and_later_reviews_are_marked(study, client):

@@ -19,7 +19,7 @@ from tests.factories import make_rater, make_study, review_next
 
 MINE, LOCK = "/review/study/mine/", "/review/study/lock/"
 # A CSRF token, the clock, and the id of a form or a practice review that the visit itself made.
-_RANDOM = re.compile(r"\b[A-Za-z0-9]{64}\b|\b\d{13}\b|[0-9a-f-]{36}(?:/$|(?=\">))")
+_RANDOM = re.compile(r"data-sign-in\S+|\b[A-Za-z0-9]{64}\b|\b\d{13}\b|[0-9a-f-]{36}(?:/$|(?=\">))")
 
 
 def team_of_two(role, outcome="declined"):
