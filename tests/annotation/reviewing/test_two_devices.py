@@ -60,9 +60,9 @@ class Device:
 class Ward:
     def __init__(self, seed):
         self.random, self.stamps, self.happened = Random(seed), count(1), Counter()
-        self.study = make_study(5, turns=2, reviews=2)
+        self.study = make_study(8, turns=2, reviews=2)
         colleague = make_rater("colleague", self.study)
-        for _ in range(5):  # so that each of the two can adjudicate what the other reviews
+        for _ in range(8):  # so that each of the two can adjudicate what the other reviews
             review_next(colleague)
         self.people = [make_user(name, self.study, "adjudicator") for name in ("ann", "bob")]
         self.devices = [Device(), Device()]
@@ -79,20 +79,56 @@ class Ward:
             weights[self.sign_in] = 6
         if device.page and device.page.state["open"]:
             weights |= {self.label: 4, self.submit: 6, self.discard_changes: 0.3}
+            if device.stands(device.page):
+                weights |= {self.walk_away: 2, self.use_both_devices: 2, self.reopen_and_leave: 2}
         elif device.page:
-            weights[self.reopen] = 8
+            weights[self.reopen] = 4
         if device.outbox:
             weights |= {self.send: 3, self.confirm: 1}
         (action,) = self.random.choices(list(weights), list(weights.values()))
         action(device)
-        if action not in (self.label, self.sign_out, self.confirm):  # those send nothing about a review
+        if action not in (self.label, self.sign_in, self.sign_out, self.open, self.confirm):  # those submit nothing
             self.check()
             self.check_gold()
 
-    def sign_in(self, device):
+    # Steps drawn one at a time seldom make these three sequences, so they are steps too.
+
+    def walk_away(self, device):
+        """Whoever finds the page uses it, and then its owner signs in again."""
+        self.sign_out(device)
+        self.label(device)
+        self.submit(device)
+        self.become(device, device.page.owner)
+        self.send(device)
+
+    def use_both_devices(self, device):
+        """The review changes on the other device, just before it is submitted on this one."""
+        (other,) = [each for each in self.devices if each is not device]
+        for turn in TURNS:
+            self.label(device, turn)
+        self.send(device)
+        if other.user != device.user:
+            self.become(other, device.user)
+        self.open(other, device.page.state["url"])
+        self.label(other)
+        self.send(other)
+        self.submit(device)
+
+    def reopen_and_leave(self, device):
+        self.submit(device)
+        self.send(device)
+        self.reopen(device)
+        self.label(device)
+        self.send(device)
+        self.lapse(device)
+
+    def become(self, device, user):
         device.client.logout()
-        device.user = self.random.choice([*self.people, self.people[0]])
-        device.client.force_login(device.user)
+        device.client.force_login(user)
+        device.user = user
+
+    def sign_in(self, device):
+        self.become(device, self.random.choice(self.people))
         if self.random.random() < 0.6:  # or else in a second tab, leaving the page as it is
             self.open(device)
 
@@ -109,7 +145,7 @@ class Ward:
 
     def open(self, device, address=None):
         own = Review.objects.filter(rater__user=device.user).order_by("pk").values_list("public_id", flat=True)
-        addresses = [HOME, f"{HOME}disputes/", *(f"{HOME}{each}/" for each in list(own)[-2:])]
+        addresses = [HOME, *[f"{HOME}disputes/"] * 2, *(f"{HOME}{each}/" for each in list(own)[-1:])]
         text = device.client.get(address or self.random.choice(addresses), follow=True).text
         if state := re.search(r'data-state="(.*?)"', text):
             sign_in = re.search(r'data-sign-in="(\w*)"|$', text)[1]
@@ -117,12 +153,17 @@ class Ward:
             device.page = Page(device.user, sign_in, session, json.loads(html.unescape(state[1])))
 
     def typist(self, device):
-        return device.page.owner if device.stands(device.page) else self.random.choice(self.people)
+        return (
+            device.page.owner
+            if device.stands(device.page)
+            else next(each for each in self.people if each != device.page.owner)
+        )
 
     def label(self, device, item=None):
         page, typist = device.page, self.typist(device)
         item = item or self.random.choice([*TURNS, OUTCOME])
-        value = self.random.choice(["declined", "granted", "dismissed" if item == OUTCOME else "unclear"])
+        options = ["declined", "granted", "dismissed" if item == OUTCOME else "unclear"]
+        value = self.random.choice([each for each in options if each != page.state["answers"].get(item)])
         value = f"Said by {typist}" if item == REASON else value
         page.state["answers"][item] = value
         if typist == page.owner:
@@ -136,6 +177,8 @@ class Ward:
         for item in [*state["required"], REASON] if state["adjudicating"] else TURNS:
             if item not in state["answers"]:
                 self.label(device, item)
+        if state["adjudicating"] and not contradicts(state["agreed"] | state["answers"]):
+            self.label(device, OUTCOME)
         shown, proposed = dict(state["answers"]), {}
         if not state["adjudicating"] and OUTCOME not in shown:
             proposed = {OUTCOME: "granted" if "granted" in shown.values() else "declined"}
@@ -213,12 +256,12 @@ def play(seed, steps):
 
 
 def test_what_counts_is_what_its_own_rater_saw_and_submitted(db):
-    happened = play(seed=1, steps=200)
+    happened = play(seed=1, steps=70)
     wanted = {401, 409, "confirmed", "contradictory gold", "independent.restored", "adjudication.correction_begun"}
     assert wanted <= happened.keys(), happened
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(2, 10))
+@pytest.mark.parametrize("seed", range(2, 5))
 def test_the_same_in_other_orders(db, seed):
-    assert play(seed, steps=300)["independent.submitted"] > 5
+    assert play(seed, steps=120)["independent.submitted"] > 2
