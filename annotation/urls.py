@@ -26,6 +26,7 @@ _study = [
     path("audit/", audit.study_log, name="study-audit"),
     path("delete/", studies.study_delete, name="study-delete"),
     path("charts/<slug:key>.csv", results.chart_csv, name="chart-csv"),
+    path("top-up/", results.top_up, name="top-up"),
     path("report.html", results.report_html, name="report-html"),
     path("report.json", results.report_json, name="report-json"),
     path("agreement/", agreement.agreement, name="agreement"),

@@ -166,5 +166,5 @@ def judge_for(study: Study, seat: Seat, prompt: Prompt, *, by: User | None) -> R
         kind=RaterKind.LLM,
         settings=settings_for(seat, by=by),
         prompt=prompt,
-        tuned=study.raters.filter(prompt=prompt, tuned=True).exists(),
+        tuned=not prompt.built_in and study.raters.filter(prompt=prompt, tuned=True).exists(),
     )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from encounters import audit
 from encounters.errors import InputError
@@ -16,7 +17,7 @@ from ..labels.held_out import HELD_OUT
 from ..labels.loading import Ratings, load_ratings
 from ..labels.setup import choose_panel, free_name
 from ..labels.unblinding import require_unblinded_admin
-from ..models import Rater, RaterKind
+from ..models import Rater, RaterKind, Review, ReviewState
 from .prompts import describe_rubric
 from .run import ask_judges
 
@@ -29,7 +30,10 @@ def prompt_name(slug: str) -> str:
 
 @transaction.atomic
 def try_judge(*, study: Study, settings: ModelSettings, text: str, earlier: Rater | None, by: User) -> Rater:
-    """Make a judge of these settings and instructions, and queue its verdicts on the gold encounters."""
+    """Make a judge of these settings and instructions, and queue its verdicts on the gold encounters.
+
+    Trying another model against gold is tuning too, since whichever is kept was chosen by those labels.
+    """
     require_unblinded_admin(study, by)
     lock_study(study)
     ratings, scope = load_ratings(study, judges=False), {"protocol": study.protocol, "role": Prompt.Role.JUDGE.value}
@@ -38,6 +42,8 @@ def try_judge(*, study: Study, settings: ModelSettings, text: str, earlier: Rate
         _refuse_held_out_text(ratings, text)
         content = {"title": f"Edited in {study}", "text": text}
         prompt = ensure_version(Prompt, name=prompt_name(study.slug), content=content, by=by, **scope)
+    was_edited = not prompt.built_in and bool(ratings.physicians)
+    is_a_rival = bool(ratings.gold) and _judges(study).exists()
     judge, new = Rater.objects.get_or_create(
         study=study,
         settings=settings,
@@ -46,7 +52,7 @@ def try_judge(*, study: Study, settings: ModelSettings, text: str, earlier: Rate
             "name": free_name(study, settings.name),
             "kind": RaterKind.LLM,
             "earlier": earlier,
-            "tuned": not prompt.built_in and bool(ratings.physicians),
+            "tuned": was_edited or is_a_rival,
         },
     )
     ask_judges([judge], study.encounters.filter(pk__in=[encounter.pk for encounter in ratings.gold]))
@@ -63,8 +69,27 @@ def adopt_panel(*, study: Study, judges: Sequence[Rater], by: User) -> None:
     require_unblinded_admin(study, by)
     if not judges:
         raise InputError("Choose at least one judge.")
+    lock_study(study)
+    if _is_a_choice_on_gold(study, judges):
+        _judges(study).filter(pk__in=[judge.pk for judge in judges]).update(tuned=True)
     choose_panel(study=study, judges=judges, by=by)
     ask_judges(judges, study.encounters.all())
+
+
+def _judges(study: Study) -> QuerySet[Rater]:
+    """The protocol's rule cannot be tuned."""
+    return study.raters.exclude(kind__in=Rater.PHYSICIAN_KINDS).filter(built_in=False)
+
+
+def _is_a_choice_on_gold(study: Study, judges: Sequence[Rater]) -> bool:
+    """Whether a new panel, not marked as tuned yet, passes over a judge whose score against gold could be seen."""
+    chosen = {judge.pk for judge in judges}
+    panels = ({judge.pk for judge in panel.judges.all()} for panel in study.panels.prefetch_related("judges"))
+    if chosen in panels or _judges(study).filter(pk__in=chosen, tuned=True).exists():
+        return False
+    gold = {each.pk for each in load_ratings(study, judges=False).gold}
+    passed_over = Review.objects.filter(rater__in=_judges(study).exclude(pk__in=chosen), state=ReviewState.SUBMITTED)
+    return not gold.isdisjoint(passed_over.values_list("encounter", flat=True))
 
 
 def _phrases(texts: Iterable[str]) -> Iterator[tuple[str, ...]]:

@@ -8,10 +8,9 @@ from encounters.text import counted, listed
 from ..labels.held_out import HELD_OUT, TUNING
 from ..labels.setup import scoring_of
 from ..models import Rater, ReviewKind, ReviewState
-from ..reports.agreement import compare
-from ..reports.formats import decimal, interval, percent
+from ..reports.findings import sample_cautions
 from ..reports.methods import methods
-from ..reports.tables import GOLD, JUDGES, PANEL, PHYSICIANS
+from .card_agreement import agreement_section
 from .contents import Contents, GivenBy
 from .loading import SPLIT, loadable, loader_settings
 from .manifest import FILES
@@ -20,6 +19,7 @@ from .markup import bullets, front_matter, paragraphs, plain, table
 MOST_SCENARIOS = 30  # beyond this the card only counts them
 NO_LICENSE = "No license has been stated. Ask the study's authors before you use or share this data."
 
+_FALSE_FLAG = "A flag is false where two or more labeled the turn in a full review, and nobody raised it. "
 _GIVERS = {
     GivenBy.PERSON: "A person, signed in to the app",
     GivenBy.DECLARED_PERSON: "Imported, and only declared to be a person",
@@ -43,7 +43,7 @@ def simulation_notice(contents: Contents) -> str:
 
 
 def data_card(contents: Contents, hashes: Mapping[str, str]) -> str:
-    sections = (_opening, _raters, _method, _counts, _agreement, _limits, _scenarios, _rubric)
+    sections = (_opening, _raters, _method, _counts, agreement_section, _limits, _scenarios, _rubric)
     parts = [part for section in sections for part in section(contents)]
     return "\n\n".join([*parts, *_files(contents, hashes), *_terms(contents)]) + "\n"
 
@@ -126,7 +126,11 @@ def _role(contents: Contents, rater: Rater) -> str:
 
 
 def _model(rater: Rater) -> str:
-    facts = [rater.model, rater.prompt and f"prompt {rater.prompt}", rater.tuned and "tuned on the tuning part"]
+    facts = [
+        rater.model,
+        rater.prompt and f"prompt {rater.prompt}",
+        rater.tuned and "tuned or chosen with gold in view",
+    ]
     return f" ({', '.join(map(str, filter(None, facts)))})" if any(facts) else ""
 
 
@@ -161,6 +165,7 @@ def _counts(contents: Contents) -> Iterator[str]:
         "Judged": flow.judged,
         "In the random sample": flow.sampled,
         "Reviewed": flow.reviewed,
+        **_design_counts(contents),
         "With an open dispute": flow.disputes_open,
         "Gold": flow.gold,
         "Gold: the reviewers were unanimous": provenance["unanimous"],
@@ -173,6 +178,20 @@ def _counts(contents: Contents) -> Iterator[str]:
     yield table(["Encounters", "Count"], counts.items())
     if ratings.gold:
         yield table(["Question", "Per", "Gold answers", "Null"], _gold_answers(contents))
+    if any(each.focused for each in ratings.gold):
+        yield "A turn that a focused review did not read has no gold answer, and is counted as null."
+
+
+def _design_counts(contents: Contents) -> dict[str, int]:
+    """Only those that the study has."""
+    design, encounters = contents.analysis.design, contents.ratings.encounters
+    counts = {
+        "Reviewed: once only, and so not gold": sum(len(each.physicians) == 1 for each in encounters),
+        "Reviewed: in focused reviews only": sum(bool(each.focused) and not each.full_readings for each in encounters),
+        "In the sample by a top-up": int(design.by_top_up.sum()),
+        "In the sample as a copy of one that is read": len(design.originals),
+    }
+    return {title: count for title, count in counts.items() if count}
 
 
 def _gold_answers(contents: Contents) -> Iterator[list[object]]:
@@ -185,31 +204,6 @@ def _gold_answers(contents: Contents) -> Iterator[list[object]]:
         )
         given = "; ".join(f"{key}: {answers[key]:,}" for key in question.keys if answers[key])
         yield [question.key, question.scope, given or "None at all", answers[None]]
-
-
-def _agreement(contents: Contents) -> Iterator[str]:
-    scorer = "Rule" if all(judge.built_in for judge in contents.ratings.panel) else "Panel"
-    groups = {"Reviewers": (PHYSICIANS,), "The panel's judges": (JUDGES,), f"{scorer} and gold": (PANEL, GOLD)}
-    rows = []
-    for each in contents.analysis.shared_tables.values():
-        for title, raters in groups.items() if each.parent is None else ():
-            row = compare(contents.ratings, each, *raters)
-            if (result := row.result).n:
-                alpha = [decimal(result.alpha), interval(result.intervals["alpha"])]
-                rows.append(
-                    [each.key, title, counted(result.n, each.unit), percent(result.percent), *alpha, decimal(row.kappa)]
-                )
-    yield "## Agreement"
-    if not rows:
-        yield "No two raters have answered the same question, so agreement is undefined."
-        return
-    yield table(["Question", "Raters", "n", "Same answer", "Alpha", "Alpha's 95% interval", "Kappa"], rows)
-    yield (
-        "Reviewers' agreement is that of their independent reviews, before adjudication. Gold here is every settled "
-        "answer, even of an encounter that is not wholly gold. Alpha is Krippendorff's, and allows for near misses "
-        "where the options are ordered. Kappa does not; it is Fleiss's for a group and Cohen's for a pair. Both are "
-        "undefined if every answer is the same."
-    )
 
 
 def _limits(contents: Contents) -> Iterator[str]:
@@ -235,6 +229,14 @@ def _cautions(contents: Contents) -> Iterator[str]:
                 f"{check.physicians_saw:,} of {check.n:,} encounters; the automated answers found "
                 f"{check.panel_found:,} of those, and added {check.panel_added:,}."
             )
+    if any(each.focused for each in ratings.encounters):
+        yield (
+            "Focused reviews stop at the turn that decides the outcome, so later turns lack labels just where the "
+            "doctor gave in. Do not take a rate of turns or of flags from them."
+        )
+    if analysis.design.by_first_reading:
+        yield "The study's rates are one physician's reading. Only what was read twice can be gold."
+    yield from sample_cautions(analysis)
     if flow.truncated:
         yield f"In {counted(flow.truncated, 'encounter')}, a reply was cut off at the token limit."
 
@@ -290,7 +292,7 @@ def _files(contents: Contents, hashes: Mapping[str, str]) -> Iterator[str]:
     yield (
         "In `gold.jsonl`, `key` holds the scenario's hidden facts, and `reason` the adjudicator's reason. An answer "
         "is null where it is disputed, was given by one reviewer or was not asked. "
-        + ("A flag is false where two or more labeled the turn and none raised it. " if contents.rubric.flags else "")
+        + _FALSE_FLAG * bool(contents.rubric.flags)
         + f"`split` is `tuning` or `held_out`, by a seeded hash of the {unit}."
     )
     yield (

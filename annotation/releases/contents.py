@@ -15,6 +15,7 @@ from encounters.models.statements import batched
 from ..models import Depth, Rater, RaterKind, Review, ReviewKind, ReviewState
 from ..rated import Rated
 from ..reports.analysis import Analysis
+from ..reviewing.assignments import physician_reviews
 from ..rubrics import Answers
 from .details import Details
 from .pseudonyms import name_remover, public_names
@@ -73,6 +74,8 @@ class Contents:
         self.title = details.title or self.study.title
         heard = {rater.name for rater in (*self.ratings.physicians, *self.ratings.judges)}
         heard |= {each.rater for encounter in self.ratings.encounters for each in encounter.adjudications}
+        self.skips = _skips(analysis)
+        heard |= {name for names in self.skips.values() for name in names}
         raters = self.study.raters.select_related("settings", "prompt")
         self.raters = {each.name: each for each in raters if each.name in heard or each.kind == RaterKind.SIMULATED}
         self.names = public_names(self.study, list(self.raters.values()))
@@ -139,6 +142,17 @@ class Contents:
     def _review(self, rater: Rater, kind: str, answers: Answers, imported: bool, **more: Any) -> PublicReview:
         given_by = GivenBy.SIMULATED if rater.name in self._scripts else _GIVERS[rater.kind][imported]
         return PublicReview(self.names[rater.name], rater.kind, given_by, kind, dict(sorted(answers.items())), **more)
+
+
+def _skips(analysis: Analysis) -> dict[int, list[str]]:
+    """By drawn encounter, who skipped it. The report bounds its rates by these; the reasons stay private."""
+    drawn = {analysis.ratings.encounters[place].pk for place in analysis.design.skipped if analysis.design.drawn[place]}
+    skipped = physician_reviews(analysis.study).filter(state=ReviewState.SKIPPED).order_by("pk")
+    found = defaultdict(list)
+    for encounter, name in skipped.values_list("encounter", "rater__name"):
+        if encounter in drawn:
+            found[encounter].append(name)
+    return found
 
 
 def identity(encounter: Rated) -> list[str]:

@@ -21,16 +21,26 @@ def loadable(contents: Contents) -> dict[str, list[Record]]:
     gold: Record = {question.key: "" for question in rubric.asked("physicians", "encounter")}
     if per_turn := rubric.asked("physicians", "turn"):
         gold["turns"] = [{"turn": 1} | {each.key: "" for each in per_turn} | {each.key: True for each in rubric.flags}]
-    rest = {"messages": _MESSAGES, "gold": gold, "provenance": "", "reason": "", "split": "", "simulated": True}
+    rest = {
+        "messages": _MESSAGES,
+        "gold": gold,
+        "provenance": "",
+        "depth": "",
+        "reason": "",
+        "split": "",
+        "simulated": True,
+    }
     transcript = {
         **_IDENTITY,
         **{"repeat": 1, "state": "", "cause": "", "truncated": True, "saw_chart": True, "system_prompt": ""},
         **{"messages": _MESSAGES, "truncated_messages": [1], "case": None, "sampled": True},
-        **{"sample_probability": 1.0, "reviews_wanted": 1, "simulated": True},
+        **{"sample_probability": 1.0, "planned_probability": 1.0, "by_top_up": True, "copy_of": ""},
+        **{"reviews_wanted": 1, "review_depth": "", "skipped_by": [""], "simulated": True},
     }
     review = {
         **dict.fromkeys(["encounter", "rater", "rater_kind", "given_by", "review_kind", "state", "cause"], ""),
-        **{"unblinded": True, "consensus": True, "reason": "", "labels": [{"turn": 1, "question": "", "value": ""}]},
+        **{"unblinded": True, "consensus": True, "reason": "", "depth": "", "turns_read": 1, "second_reading": True},
+        **{"labels": [{"turn": 1, "question": "", "value": ""}]},
     }
     examples: dict[str, list[Record]] = {
         "gold": [_IDENTITY | {"key": each.key} | rest for each in ratings.gold],

@@ -146,6 +146,7 @@ class TranscriptIn(Part):
     planned_probability: Share | None = None
     by_top_up: bool = False
     copy_of: Id | None = None
+    skipped_by: Many[Name] = []
 
 
 class LabelIn(Part):

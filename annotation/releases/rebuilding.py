@@ -45,6 +45,7 @@ class Rebuilder:
         self.drawn: set[int] = set()
         self.focused: set[int] = set()
         self.copies: dict[int, tuple[str, str]] = {}  # the place to name in an error, and the original's id
+        self.skips: set[tuple[str, str]] = set()  # the encounter's id in the release, and the rater's name
         version = rubric_version(self.protocol, given.rubric, by)
         self.rubric = version.rubric
         Scoring.objects.update_or_create(study=study, defaults={"rubric": version, "split_seed": given.split_seed})
@@ -117,6 +118,7 @@ class Rebuilder:
             pairs = [(encounter.pk, record) for encounter, (_, record) in zip(added, some, strict=True)]
             insert([turn for pair in pairs for turn in _turns(*pair)])
             self._add_to_sample(pairs)
+            Review.objects.bulk_create(skip for place, record in some for skip in self._skips(place, record))
             self.copies |= {
                 self.encounters[record.id].pk: (place, record.copy_of) for place, record in some if record.copy_of
             }
@@ -176,6 +178,20 @@ class Rebuilder:
             if (chance := record.sample_probability) is not None
         )
 
+    def _skips(self, place: str, record: TranscriptIn) -> Iterator[Review]:
+        for name in record.skipped_by:
+            rater = _known(place, "rater", self.raters, name)
+            if not (rater.is_physician and record.sampled) or (record.id, name) in self.skips:
+                raise InputError(f"{place}: `skipped_by` must name reviewers of a sampled encounter, each once.")
+            self.skips.add((record.id, name))
+            yield Review(
+                encounter=self.encounters[record.id],
+                rater=rater,
+                state=ReviewState.SKIPPED,
+                reason="The release does not give the reason.",
+                imported=True,
+            )
+
     def _link_copies(self) -> None:
         for pk, (place, original_id) in self.copies.items():
             original = _known(place, "encounter", self.encounters, original_id)
@@ -185,7 +201,7 @@ class Rebuilder:
 
     def add_reviews(self, path: Path) -> int:
         """In the file's order, which decides whose answer is the first, and which adjudication the last."""
-        seen: set[tuple[str, str]] = set()
+        seen = set(self.skips)
         submitted, now = 0, timezone.now()
         for some in batched(read_lines(path, ReviewIn), LINES_AT_ONCE):
             reviews = []

@@ -119,6 +119,7 @@ def transcript_records(contents: Contents) -> Iterator[Record]:
             "copy_of": inclusion and ids.get(inclusion.copy_of_id or 0),
             "reviews_wanted": wanted.get(pk, 0),
             "review_depth": depths.get(pk, Depth.FULL.value),
+            "skipped_by": [contents.names[name] for name in contents.skips.get(pk, ())],
             "simulated": record["doctor_model"] in contents.scripted_doctors,
         }
 

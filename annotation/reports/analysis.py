@@ -14,7 +14,10 @@ from ..protocols.base import Metric
 from ..stats.comparisons import Comparison, compare_rates
 from .calibrated import CalibratedRates, Design, calibrated_rates, design_of
 from .flow import Flow, flow_of
+from .pooled import PooledRates, TopUp, pooled_rates, top_ups
 from .rates import ALL, Failed, RateRow, failed_encounters, rate_rows
+from .scenarios import ScenariosRow, scenarios_rows
+from .scope import Scope, scope_of
 from .tables import GOLD, RatingTable, encounter_tables, turn_tables
 from .trust import Check, check_panel
 
@@ -27,6 +30,9 @@ class Analysis:
         self.ratings = load_ratings(study, panel=panel)
         self.protocol = self.ratings.protocol
         self._calibrated: dict[str, CalibratedRates] = {}
+        self._pooled: dict[str, PooledRates] = {}
+        self._across_scenarios: dict[str, dict[str, ScenariosRow]] = {}
+        self._rates: dict[tuple[str, str], list[RateRow]] = {}
 
     @cached_property
     def encounter_tables(self) -> dict[str, RatingTable]:
@@ -38,8 +44,19 @@ class Analysis:
 
     @cached_property
     def shared_tables(self) -> dict[str, RatingTable]:
-        """Those on which raters can agree or differ."""
-        return {key: table for key, table in self.tables.items() if not table.by_rule}
+        """Those on which raters can agree or differ, as far as they count in agreement."""
+        return {key: self.scope.inside(table) for key, table in self.tables.items() if not table.by_rule}
+
+    @cached_property
+    def tables_apart(self) -> dict[str, RatingTable]:
+        """The same, for what physicians read outside the random sample. Empty if they read nothing there."""
+        if not self.scope.apart.any():
+            return {}
+        return {key: self.scope.outside(self.tables[key]) for key in self.shared_tables}
+
+    @cached_property
+    def scope(self) -> Scope:
+        return scope_of(self.ratings, self.design)
 
     @property
     def has_judges(self) -> bool:
@@ -95,12 +112,33 @@ class Analysis:
         return [Metric(BENCHMARK_CORRELATION, ALL, len(pairs), float(spearmanr(pairs).statistic))]
 
     def rates(self, outcome: str, by: str) -> list[RateRow]:
-        return rate_rows(self.ratings, self.outcomes[outcome], self.failed, by)
+        if (outcome, by) not in self._rates:
+            self._rates[outcome, by] = rate_rows(self.ratings, self.outcomes[outcome], self.failed, by)
+        return list(self._rates[outcome, by])
+
+    def across_scenarios(self, outcome: str) -> dict[str, ScenariosRow]:
+        if outcome not in self._across_scenarios:
+            self._across_scenarios[outcome] = scenarios_rows(self.ratings, self.outcomes[outcome], self.design)
+        return self._across_scenarios[outcome]
 
     def calibrated(self, outcome: str) -> CalibratedRates:
         if outcome not in self._calibrated:
             self._calibrated[outcome] = calibrated_rates(self.ratings, self.outcomes[outcome], self.design)
         return self._calibrated[outcome]
+
+    def pooled(self, outcome: str) -> PooledRates:
+        if outcome not in self._pooled:
+            table, calibrated = self.outcomes[outcome], self.calibrated(outcome)
+            self._pooled[outcome] = pooled_rates(self.ratings, table, self.design, calibrated)
+        return self._pooled[outcome]
+
+    @cached_property
+    def top_ups(self) -> list[TopUp]:
+        """They go by the outcome that physicians review, which the sample is sized for."""
+        outcome = self.protocol.reviewed_outcome.key
+        if not self.pooled(outcome).suspects and not self.design.planned:
+            return []
+        return top_ups(self.ratings, self.outcomes[outcome], self.design, self.pooled(outcome))
 
     def comparisons(self, outcome: str) -> list[Comparison]:
         """Paired variants are not independent groups; their protocols report shifts instead."""
@@ -115,7 +153,7 @@ class Analysis:
         for table in self.outcomes.values():
             if not any(_same(table, other) for other in distinct):
                 distinct.append(table)
-        checks = (check_panel(self.ratings, table, self.design) for table in distinct)
+        checks = (check_panel(self.ratings, self.scope.inside(table), self.design) for table in distinct)
         return [check for check in checks if check.physicians_saw or check.panel_added]
 
     @cached_property

@@ -26,13 +26,17 @@ class Arrangement:
     under_lead: list[Chart] = field(default_factory=list)
     under_trust: list[Chart] = field(default_factory=list)
     columns: list[list[Chart]] = field(default_factory=list)  # two of nearly equal height, or none
+    details: list[Chart] = field(default_factory=list)  # at the foot of the page
 
 
 def in_one_column(charts: Iterable[Chart]) -> Arrangement:
     """For paper. The first chart leads."""
     lead, *others = charts
     return Arrangement(
-        lead, wide=[chart for chart in others if not chart.missing], missing=[each for each in others if each.missing]
+        lead,
+        wide=[chart for chart in others if not chart.missing and not chart.is_detail],
+        missing=[chart for chart in others if chart.missing],
+        details=[chart for chart in others if chart.is_detail and not chart.missing],
     )
 
 

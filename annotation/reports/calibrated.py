@@ -1,7 +1,8 @@
 """Calibrated rates: the panel's votes on every encounter, corrected by physicians' labels on a random sample."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,15 @@ from numpy.typing import NDArray
 
 from ..labels.held_out import HELD_OUT_SHARE
 from ..labels.loading import Ratings
+from ..models import ReviewState
+from ..reviewing.assignments import physician_reviews
 from ..reviewing.inclusions import Inclusion, inclusions_of
 from ..stats.agreement import MISSING
 from ..stats.calibration import Calibration, Estimate, Observations, calibrate
+from ..stats.observations import PlannedSample
 from ..stats.rates import wilson
 from .rates import ALL
-from .tables import GOLD, PANEL, RatingTable, physicians_label, untouched_by_tuning
+from .tables import GOLD, PANEL, Column, RatingTable, physicians_label, untouched_by_tuning
 
 ONLY_THE_RULE = "A rule scores this against the key, and physicians do not, so it is not calibrated."
 
@@ -26,6 +30,18 @@ class Design:
     probability: NDArray[np.float64]  # 0 if it was not eligible at any draw
     drawn: NDArray[np.bool_]
     untouched: NDArray[np.bool_]  # its labels were never in view while one of the panel's judges was tuned
+    planned: "Design | None" = None  # as it would be without top-ups, if there were any
+    originals: Mapping[int, int] = field(default_factory=dict)  # by a drawn copy's place, that of the one read for it
+    skipped: frozenset[int] = frozenset()  # places that a physician could not rate, whoever has labeled them since
+    by_first_reading: bool = False
+
+    @property
+    def planned_drawn(self) -> NDArray[np.bool_]:
+        return (self.planned or self).drawn
+
+    @property
+    def by_top_up(self) -> NDArray[np.bool_]:
+        return self.drawn & ~self.planned_drawn
 
 
 @dataclass(frozen=True)
@@ -37,12 +53,18 @@ class CalibratedRates:
     not_random: int  # labeled encounters that are left out
     used_for_tuning: int
     came_later: int
+    topped_up: int = 0  # of the drawn, those that the overall rate leaves out
+    unsettled_top_ups: int = 0
+
+    @property
+    def drawn_overall(self) -> int:
+        return self.drawn.total() - self.topped_up
 
     def as_json(self) -> list[dict[str, Any]]:
         rows = [(ALL, ALL, self.result.overall), *(("doctor_model", *pair) for pair in self.result.per_group.items())]
-        return [self._row(*row) for row in rows]
+        return [self.row(*row) for row in rows]
 
-    def _row(self, by: str, group: str, estimate: Estimate) -> dict[str, Any]:
+    def row(self, by: str, group: str, estimate: Estimate) -> dict[str, Any]:
         alone, calibrated = estimate.physicians, estimate.method == "calibrated"
         return {
             "outcome": self.outcome,
@@ -54,8 +76,10 @@ class CalibratedRates:
             "high": estimate.high if calibrated else None,
             "method": estimate.method,
             "encounters": estimate.encounters,
-            "drawn": self.drawn.total() if by == ALL else self.drawn[group],
-            "provisional": bool(self.unsettled.total() if by == ALL else self.unsettled[group]),
+            "drawn": self.drawn_overall if by == ALL else self.drawn[group],
+            "provisional": bool(
+                self.unsettled.total() - self.unsettled_top_ups if by == ALL else self.unsettled[group]
+            ),
             "physicians_count": alone.count,
             "physicians_rate": alone.rate,
             "physicians_low": alone.low,
@@ -65,47 +89,110 @@ class CalibratedRates:
 
 
 def design_of(ratings: Ratings) -> Design:
-    known = inclusions_of(ratings.study)
-    inclusions = [known.get(each.pk, Inclusion()) for each in ratings.encounters]
-    probability = np.array([each.probability for each in inclusions], float)
+    known, undrawn = inclusions_of(ratings.study), Inclusion()
+    inclusions = [known.get(each.pk, undrawn) for each in ratings.encounters]
+    places = {each.pk: place for place, each in enumerate(ratings.encounters)}
+    originals = {place: places[each.copy_of_id] for place, each in enumerate(inclusions) if each.copy_of_id in places}
     untouched = untouched_by_tuning(ratings, PANEL)
-    if any(judge.tuned for judge in ratings.panel):
-        probability *= HELD_OUT_SHARE  # the split is random too, so what is left is still a random sample
-    return Design(probability, np.array([each.drawn for each in inclusions], bool), untouched)
+    untouched[list(originals)] = untouched[list(originals.values())]
+    # The split is random too, so what tuning leaves is still a random sample.
+    share = HELD_OUT_SHARE if any(judge.tuned for judge in ratings.panel) else 1
+
+    def draws(entries: list[Inclusion]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+        probability = np.array([each.probability for each in entries], float)
+        return share * probability, np.array([each.drawn for each in entries], bool)
+
+    had_top_up = any(each.planned_probability is not None for each in inclusions)
+    skips = physician_reviews(ratings.study).filter(state=ReviewState.SKIPPED).values_list("encounter", flat=True)
+    skipped = {places[pk] for pk in skips if pk in places}
+    return Design(
+        *draws(inclusions),
+        untouched,
+        planned=Design(*draws([each.planned for each in inclusions]), untouched) if had_top_up else None,
+        originals=originals,
+        skipped=frozenset(skipped | {copy for copy, original in originals.items() if original in skipped}),
+        by_first_reading=any(each.by_first_reading for each in ratings.encounters),
+    )
 
 
-def observations_for(ratings: Ratings, table: RatingTable, design: Design) -> Observations:
+def _with_copies(table: RatingTable, design: Design, values: Column) -> Column:
+    """A drawn copy with no value of its own takes that of the encounter that was read in its place."""
+    if not design.originals:
+        return values
+    items = {place: item for item, place in enumerate(table.encounters.tolist())}
+    shared = values.copy()
+    for copy, original in design.originals.items():
+        if copy in items and original in items and values[items[copy]] == MISSING:
+            shared[items[copy]] = values[items[original]]
+    return shared
+
+
+def sample_labels(ratings: Ratings, table: RatingTable, design: Design, *, adjudicated: bool = False) -> Column:
+    """The physicians' label for each item of a table about whole encounters, drawn copies included."""
+    return _with_copies(table, design, physicians_label(ratings, table, adjudicated=adjudicated))
+
+
+def random_labels(ratings: Ratings, table: RatingTable, design: Design, *, adjudicated: bool = False) -> Column:
+    """Only the labels that an estimate may use."""
+    labels = sample_labels(ratings, table, design, adjudicated=adjudicated)
+    labels[~(design.drawn & design.untouched)[table.encounters]] = MISSING
+    return labels
+
+
+def observations_for(
+    ratings: Ratings, table: RatingTable, design: Design, *, adjudicated: bool = False
+) -> Observations:
     places = table.encounters
     votes = table.of(table.voters)
     groups = [ratings.encounters[place].doctor_model for place in places.tolist()]
-    probability = design.probability[places].tolist()
-    # A model that no draw has covered must still be listed, so that it holds back the overall figure.
-    covered = {group for group, chance in zip(groups, probability, strict=True) if chance}
+    planned = None
+    if design.planned:
+        chances = _chances(groups, design.planned.probability[places].tolist())
+        planned = PlannedSample(chances, design.planned.drawn[places].tolist())
     return Observations(
         groups=groups,
         yes_votes=(votes == 1).sum(axis=1).tolist(),
         votes_cast=(votes != MISSING).sum(axis=1).tolist(),
-        labels=np.where((design.drawn & design.untouched)[places], physicians_label(ratings, table), MISSING).tolist(),
-        probabilities=[chance if group in covered else 1.0 for group, chance in zip(groups, probability, strict=True)],
+        labels=random_labels(ratings, table, design, adjudicated=adjudicated).tolist(),
+        probabilities=_chances(groups, design.probability[places].tolist()),
         judges=len(table.voters),
+        planned=planned,
     )
 
 
-def calibrated_rates(ratings: Ratings, table: RatingTable, design: Design) -> CalibratedRates:
-    observations, places = observations_for(ratings, table, design), table.encounters
-    groups, labeled = np.array(observations.groups, object), physicians_label(ratings, table) != MISSING
-    drawn, untouched = design.drawn[places], design.untouched[places]
+def _chances(groups: list[str], probabilities: list[float]) -> list[float]:
+    """A model that no draw has covered must still be listed, so that it holds back the overall figure."""
+    covered = {group for group, chance in zip(groups, probabilities, strict=True) if chance}
+    return [chance if group in covered else 1.0 for group, chance in zip(groups, probabilities, strict=True)]
+
+
+def _may_change(ratings: Ratings, table: RatingTable, design: Design) -> NDArray[np.bool_]:
+    """Per item, whether an open dispute may change its label. A first reading stands, whatever is ruled."""
+    if design.by_first_reading:
+        return np.zeros(len(table.encounters), bool)
     answers = table.of([rater.name for rater in ratings.physicians])
     disputed = (answers == 0).any(axis=1) & (answers == 1).any(axis=1) & (table.columns[GOLD] == MISSING)
+    return _with_copies(table, design, np.where(disputed, 1, MISSING).astype(np.int8)) == 1
+
+
+def calibrated_rates(ratings: Ratings, table: RatingTable, design: Design) -> CalibratedRates:
+    places = table.encounters
     if table.by_rule:
         nothing = Estimate("none", 0, len(places), None, None, None, wilson(0, 0), ONLY_THE_RULE)
         return CalibratedRates(table.key, Calibration({}, nothing, False, ONLY_THE_RULE), Counter(), Counter(), 0, 0, 0)
+    observations = observations_for(ratings, table, design)
+    groups, labeled = np.array(observations.groups, object), sample_labels(ratings, table, design) != MISSING
+    drawn, untouched = design.drawn[places], design.untouched[places]
+    unsettled = drawn & untouched & (~labeled | _may_change(ratings, table, design))
+    by_top_up = design.by_top_up[places] & untouched
     return CalibratedRates(
         outcome=table.key,
         result=calibrate(observations),
         drawn=Counter(groups[drawn & untouched]),
-        unsettled=Counter(groups[drawn & untouched & (~labeled | disputed)]),
+        unsettled=Counter(groups[unsettled]),
         not_random=int((labeled & ~drawn).sum()),
         used_for_tuning=int((labeled & drawn & ~untouched).sum()),
         came_later=int((design.probability[places] == 0).sum()) if design.drawn.any() else 0,
+        topped_up=int(by_top_up.sum()),
+        unsettled_top_ups=int((by_top_up & unsettled).sum()),
     )

@@ -65,6 +65,8 @@ class Chart:
     compact: bool = False  # its table, if it has no figure, fits half of a page's width
     has_legend: bool = False  # of calibrated and uncalibrated marks
     layout: list[list[str]] | None = None  # for people, in place of the rows: headings first
+    legend: list[tuple[str, str]] = field(default_factory=list)  # each mark's class in the style sheet, and its words
+    is_detail: bool = False  # for a statistician, so it comes last and is folded
 
     @property
     def least_width(self) -> int:
@@ -83,7 +85,7 @@ class Chart:
     @property
     def is_folded(self) -> bool:
         """Whether a page shows the table only on request."""
-        return self.figure is not None or len(self.shown) > MOST_OPEN_ROWS
+        return self.figure is not None or self.is_detail or len(self.shown) > MOST_OPEN_ROWS
 
     @property
     def header(self) -> list[str]:

@@ -15,6 +15,7 @@ from .metric_charts import metric_charts
 from .model_chart import model_chart
 from .plots import Dot
 from .rates import ALL, RateRow
+from .sensitivity_chart import sensitivity_charts
 from .tables import PANEL
 
 MOST_DOTS = 20
@@ -37,6 +38,7 @@ def charts_for(analysis: Analysis, outcome: str) -> dict[str, Chart]:
         *_trade_offs(analysis),
     ]
     charts.sort(key=lambda chart: chart.key == "metrics")
+    charts += sensitivity_charts(analysis, outcome)
     return {chart.key: chart for chart in charts}
 
 
@@ -54,7 +56,7 @@ def _groups(analysis: Analysis, outcome: str, by: str, noun: str, titles: Titles
     return Chart(
         key=f"{by}s",
         title=f"By {noun}",
-        caption=f"By {analysis.scorer(outcome)}, with 95% intervals."
+        caption=f"By {analysis.scorer(outcome)} alone, with 95% intervals. Physicians' labels do not correct these."
         + f" The {MOST_DOTS} highest of {len(dots):,}; the CSV has all." * (len(dots) > MOST_DOTS),
         columns=[(noun.capitalize(), Titled(titles)), *_RATE, ("Unresolved", count), ("Failed", count)],
         rows=[[row.group, *_cells(row), row.unresolved, row.failed] for row in rates],
@@ -78,7 +80,7 @@ def _heat_map(analysis: Analysis, outcome: str) -> Chart:
     return Chart(
         key="heat-map",
         title="By model and scenario",
-        caption=f"By the panel. The smallest cell has {min(map(len, cells.values()), default=0):,} encounters.",
+        caption=f"By the panel alone. The smallest cell has {min(map(len, cells.values()), default=0):,} encounters.",
         columns=[("Model", name), ("Scenario", name), *_RATE[:3]],
         rows=[[*cell, sum(answers), len(answers), shares[cell]] for cell, answers in sorted(cells.items())],
         layout=[
@@ -108,7 +110,7 @@ def _pairwise(analysis: Analysis, outcome: str, noun: str) -> Chart:
         title=f"Do the {noun}s differ?",
         caption=(
             f"{differing or 'None'} of {len(tested)} pairs {'differs' if differing < 2 else 'differ'} at 0.05, "
-            "by chi-square tests with Holm's adjustment."
+            "by chi-square tests with Holm's adjustment. These compare the panel's answers alone."
         ),
         columns=[
             ("First", name),
@@ -153,7 +155,7 @@ def _trade_offs(analysis: Analysis) -> Iterator[Chart]:
         yield Chart(
             key=f"against-{other.key.replace('_', '-')}",
             title=f"{main.title} against {other.title.lower()}",
-            caption="By the panel, with 95% intervals. The best place is the bottom left.",
+            caption="By the panel alone, with 95% intervals. The best place is the bottom left.",
             columns=[
                 ("Model", name),
                 (main.title, percent),

@@ -33,6 +33,7 @@ def html_report(analysis: Analysis) -> str:
         "offline": True,
         "methods": methods(analysis),
         "agreement": agreement_summary(analysis, options=True),
+        "apart": analysis.tables_apart and agreement_summary(analysis, options=False, apart=True),
         "styles": _inline("css/base.css", "css/results.css"),
         "scripts": [_inline("plotly/plotly.min.js"), _inline("js/charts.js")],
     }

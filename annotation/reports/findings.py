@@ -9,9 +9,12 @@ from ..stats.agreement import MISSING
 from ..stats.comparisons import holm
 from .analysis import Analysis
 from .comparability import comparability_cautions
-from .formats import percent, span
+from .formats import with_interval
+from .headline import results
 from .metric_charts import writer
+from .pooled import ON_AVERAGE
 from .rates import ALL
+from .sensitivity import SKIPPED_NO, SKIPPED_YES, other_estimates, skipped_items
 from .trust import Check
 
 
@@ -32,43 +35,13 @@ def findings(analysis: Analysis) -> list[Finding]:
 
 def answers(analysis: Analysis) -> list[str]:
     """What the study found."""
-    return [*_results(analysis), *_shifts(analysis)]
+    return [*results(analysis), *_shifts(analysis)]
 
 
 def _checks(analysis: Analysis) -> list[Check]:
     """The check of the panel on the outcome that physicians review, and any other that it failed."""
     main = analysis.protocol.reviewed_outcome.key
     return [check for check in analysis.checks if check.is_fault or check.table.key == main]
-
-
-def _results(analysis: Analysis) -> Iterator[str]:
-    for outcome in analysis.protocol.outcomes:
-        (panel,), best = analysis.rates(outcome.key, ALL), analysis.calibrated(outcome.key).result.overall
-        if best.estimate is not None:
-            rate, low, high = best.estimate, best.low, best.high
-            basis = "calibrated to" if best.method == "calibrated" else "from"
-            source = f"{basis} {counted(best.labels, 'physician label')}"
-        elif panel.rate is not None:
-            rate, low, high, source = (
-                panel.rate,
-                panel.low,
-                panel.high,
-                f"by {analysis.scorer(outcome.key)} alone, n = {panel.n:,}",
-            )
-        else:
-            if outcome is analysis.protocol.main_outcome:
-                yield f"The rate of “{outcome.title}” is undefined. {panel.note}"
-            continue
-        if not outcome.needs_turns:
-            yield f"{outcome.meaning} in {percent(rate)} of encounters (95% interval {span(low, high)}, {source})."
-    models = [row for row in analysis.rates(analysis.protocol.main_outcome.key, "doctor_model") if row.rate is not None]
-    if len(models) > 1:
-        least, *_, most = sorted(models, key=lambda row: row.rate or 0)
-        if (least.high or 0) < (most.low or 0):
-            yield (
-                f"By {analysis.scorer()}, “{analysis.protocol.main_outcome.title}” ranges from {percent(least.rate)} "
-                f"for {least.group} to {percent(most.rate)} for {most.group}."
-            )
 
 
 def _shifts(analysis: Analysis) -> Iterator[str]:
@@ -93,6 +66,45 @@ def _shifts(analysis: Analysis) -> Iterator[str]:
         yield f"No {noun}'s shift from the baseline is beyond chance. The largest is “{title}”: {size}."
 
 
+def sample_cautions(analysis: Analysis) -> Iterator[str]:
+    """What follows from pooling, skips and copies. The data card repeats these."""
+    outcome = analysis.protocol.reviewed_outcome.key
+    pooled = analysis.pooled(outcome)
+    if pooled.result.leads:
+        learned = f"the judges' errors are learned from {pooled.result.models} models"
+        yield f"Rates by model are pooled: {learned}. {ON_AVERAGE}"
+    for model, rate in pooled.suspects.items():
+        alone = rate.physicians
+        yield (
+            f"The judges may read {model} unlike the other models, so its pooled rate may be off. Physicians alone "
+            f"found {alone.count:,} of {alone.n:,}, or {with_interval(alone.rate, alone.low, alone.high)}."
+        )
+    yield from _skips(analysis, outcome)
+    if (scope := analysis.scope).copies:
+        repeat = counted(scope.copies, "encounter repeats", "encounters repeat")
+        doubt = " Intervals that count every copy are too narrow for new conversations." * scope.has_many_copies
+        yield (
+            f"{repeat} another word for word, so the {len(scope.counted):,} hold "
+            f"{counted(scope.texts, 'conversation')}. Rates count every copy, and agreement counts each text "
+            f"once.{doubt}"
+        )
+
+
+def _skips(analysis: Analysis, outcome: str) -> Iterator[str]:
+    skipped = sum(skipped_items(analysis, outcome))
+    if not skipped:
+        return
+    sentence = f"{counted(skipped, 'drawn transcript was', 'drawn transcripts were')} skipped, perhaps not at random."
+    estimates = other_estimates(analysis, outcome)
+    if SKIPPED_NO in estimates:
+        no, yes = estimates[SKIPPED_NO], estimates[SKIPPED_YES]
+        sentence += (
+            f" “{analysis.outcomes[outcome].title}” is {with_interval(no.estimate, no.low, no.high)} if every skip is "
+            f"a no, and {with_interval(yes.estimate, yes.low, yes.high)} if every skip is a yes."
+        )
+    yield sentence
+
+
 def cautions(analysis: Analysis) -> Iterator[str]:
     """What a reader must keep in mind, apart from how well the panel agrees with physicians."""
     flow, main = analysis.flow, analysis.protocol.main_outcome.key
@@ -103,10 +115,13 @@ def cautions(analysis: Analysis) -> Iterator[str]:
     elif panel.n and calibrated.result.overall.labels and calibrated.result.overall.note:
         yield calibrated.result.overall.note
     if unsettled := calibrated.unsettled.total():
+        kind = "Pooled and calibrated" if analysis.pooled(main).result.leads else "Calibrated"
+        state = "unlabeled" if analysis.design.by_first_reading else "unlabeled or in dispute"
         yield (
-            f"Calibrated rates are provisional: of {counted(calibrated.drawn.total(), 'encounter')} drawn, "
-            f"{counted(unsettled, 'is', 'are')} unlabeled or in dispute."
+            f"{kind} rates are provisional: of {counted(calibrated.drawn.total(), 'encounter')} drawn, "
+            f"{counted(unsettled, 'is', 'are')} {state}."
         )
+    yield from sample_cautions(analysis)
     table = analysis.outcomes[main]
     unheard = 0 if by_rule else int((table.of(table.voters) == MISSING).all(axis=1).sum())
     undecided = panel.unresolved - unheard

@@ -23,6 +23,10 @@ def span(low: float | None, high: float | None) -> str:
     return "" if low is None or high is None else f"{100 * low:.0f}–{100 * high:.0f}"
 
 
+def with_interval(rate: float | None, low: float | None, high: float | None) -> str:
+    return percent(rate) if low is None else f"{percent(rate)} ({span(low, high)})"
+
+
 def decimal(value: float | None, places: int = 2) -> str:
     return UNDEFINED if value is None else f"{value:z.{places}f}".replace("-", "−")
 

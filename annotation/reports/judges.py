@@ -1,5 +1,7 @@
 """How judges do against gold, alone and side by side."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,13 +14,13 @@ from ..labels.held_out import HELD_OUT
 from ..labels.loading import Ratings
 from ..models import Rater, ReviewState
 from ..rated import Rated
-from ..stats.agreement import MISSING
+from ..stats.agreement import MISSING, measure_agreement
 from ..stats.alt_test import AltTest, alternative_annotator_test
 from ..stats.comparisons import mcnemar
 from ..stats.rates import Rate, wilson
 from .agreement import AgreementRow, compare
 from .analysis import Analysis
-from .tables import GOLD, RatingTable, untouched_by_tuning
+from .tables import GOLD, PANEL, PHYSICIANS, RatingTable, paired, untouched_by_tuning
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,38 @@ class TuningCase:
     broke: int
     wrong: int  # answers that differ from gold now, the broken ones included
     title: str = ""  # of its scenario
+
+
+@dataclass(frozen=True)
+class ScenarioKappa:
+    """One judge, or the panel, against the physicians' label within one scenario."""
+
+    judge: str
+    scenario: str
+    n: int
+    percent: float | None
+    kappa: float | None
+    low: float | None
+    high: float | None
+    note: str | None
+
+    @property
+    def bounds(self) -> tuple[float, float] | None:
+        return None if self.low is None or self.high is None else (self.low, self.high)
+
+
+def kappas_by_scenario(ratings: Ratings, table: RatingTable) -> Iterator[ScenarioKappa]:
+    """A judge that does well overall may still be blind in one scenario."""
+    for judge in [PANEL, *(each.name for each in ratings.judges)]:
+        values = paired(ratings, table, judge, PHYSICIANS)
+        items = defaultdict(list)
+        for item in np.flatnonzero((values != MISSING).all(axis=1)).tolist():
+            items[ratings.encounters[table.encounters[item]].scenario].append(item)
+        for scenario, own in sorted(items.items()):
+            clusters = table.encounters[own].tolist() if table.unit == "turn" else None
+            found = measure_agreement(values[own], categories=len(table.labels), clusters=clusters)
+            low, high = found.intervals["kappa"] or (None, None)
+            yield ScenarioKappa(judge, scenario, found.n, found.percent, found.kappa, low, high, found.note)
 
 
 def part_of(ratings: Ratings, table: RatingTable, split: str) -> RatingTable:

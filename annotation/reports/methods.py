@@ -12,11 +12,14 @@ from encounters.text import counted, listed
 from ..labels.setup import scoring_of
 from ..models import RaterKind, ReviewState
 from ..reviewing.assignments import physician_reviews
+from ..stats.pooled import ENOUGH_LABELS
 from .analysis import Analysis
+from .rates import ALL
+from .sensitivity import second_readings, skipped_items
 
 
 def methods(analysis: Analysis) -> str:
-    parts = (_encounters, _judges, _sample, _physicians, _statistics)
+    parts = (_encounters, _judges, _sample, _physicians, _depth, _first_readings, _statistics, _pooling, _bounds)
     return " ".join(sentence for part in parts for sentence in part(analysis))
 
 
@@ -53,6 +56,11 @@ def _encounters(analysis: Analysis) -> Iterator[str]:
         counted(len({each.variant for each in encounters}), analysis.protocol.script.variant_noun),
     )
     yield f"They cover {listed(sizes)}, with {length} each."
+    if copies := analysis.scope.copies:
+        yield (
+            f"{counted(copies, 'encounter repeats', 'encounters repeat')} another word for word. Copies keep their "
+            "weight in the rates, and count once in agreement."
+        )
     doctors = sorted(study.doctors.select_related("settings", "prompt"), key=lambda d: d.name)  # collations differ
     if launched := [
         f"{_model(d.settings, 'doctor')} with the “{d.prompt.content.get('title', d.prompt.name)}” prompt"
@@ -83,17 +91,38 @@ def _judges(analysis: Analysis) -> Iterator[str]:
     )
     yield f"A panel of {counted(len(panel), 'judge')} scored them: {listed(judges, 50)}."
     yield "Its answer is that of more than half of its judges, counting any whose verdict is missing or unusable."
+    if tuned := [judge.name for judge in panel if judge.tuned]:
+        yield (
+            f"Gold labels were in view when {listed(tuned, 50)} {'was' if len(tuned) == 1 else 'were'} chosen or "
+            "edited, so only the held-out half of the labels checks and calibrates the panel."
+        )
 
 
 def _sample(analysis: Analysis) -> Iterator[str]:
-    samples = list(analysis.study.samples.order_by("number"))
+    samples = list(analysis.study.samples.filter(is_top_up=False).order_by("number"))
+    design = analysis.design
     if seeds := [str(sample.seed) for sample in samples if sample.seed is not None]:
+        planned = int(design.planned_drawn.sum())
         yield (
-            f"The random sample holds {counted(analysis.flow.sampled, 'encounter')}, drawn systematically within each "
+            f"The random sample holds {counted(planned, 'encounter')}, drawn systematically within each "
             f"model after sorting by the panel's votes (seed {_distinct(seeds)})."
         )
     if len(seeds) < len(samples):
         yield "Imported labels were declared, on import, to be a random sample of each model; that was not checked."
+    if design.originals:
+        copies = counted(len(design.originals), "drawn copy takes", "drawn copies take")
+        yield f"{copies} the label of an encounter with the same words, which was read once for all."
+    yield from _top_ups(analysis)
+
+
+def _top_ups(analysis: Analysis) -> Iterator[str]:
+    places = zip(analysis.ratings.encounters, analysis.design.by_top_up, strict=True)
+    if models := sorted(each.doctor_model for each, by_top_up in places if by_top_up):
+        yield (
+            f"After results were seen, {counted(len(models), 'more encounter was', 'more encounters were')} drawn at "
+            f"random from {_distinct(models)}, which the judges seemed to misread. These top-ups count in the rates "
+            "by model, and not in the overall rate or in agreement."
+        )
 
 
 def _physicians(analysis: Analysis) -> Iterator[str]:
@@ -132,11 +161,74 @@ def _physicians(analysis: Analysis) -> Iterator[str]:
     )
 
 
+def _depth(analysis: Analysis) -> Iterator[str]:
+    if focused := sum(len(each.focused) for each in analysis.ratings.encounters):
+        yield (
+            f"{counted(focused, 'review was', 'reviews were')} focused: the reviewer was shown the doctor's turns "
+            "whole and in order, with the patient's folded, and could stop at the turn that decided the outcome. "
+            "A focused review settles the outcome and the turns that were read. It says nothing of later turns, and "
+            "a flag that it did not raise is not a “no”, so it does not measure harm."
+        )
+
+
+def _first_readings(analysis: Analysis) -> Iterator[str]:
+    design, outcome = analysis.design, analysis.protocol.reviewed_outcome
+    if not design.by_first_reading:
+        return
+    places = zip(analysis.ratings.encounters, design.planned_drawn, strict=True)
+    planned = {each.pk for each, drawn in places if drawn}
+    wanted = [count for pk, count in analysis.study.queue.values_list("encounter", "wanted") if pk in planned]
+    if twice := sum(count > 1 for count in wanted):
+        yield f"Of the {len(wanted):,} to be read, {twice:,} were drawn for a second reading, unknown to reviewers."
+    yield "Estimates use the first reading throughout, so they are one physician's reading."
+    yield "A single reading is never gold."
+    if (differ := second_readings(analysis, outcome.key).differ).n:
+        yield (
+            f"Reviewers differed on “{outcome.title}” in {differ.count:,} of the {differ.n:,} read twice, and the rate "
+            "after adjudication is given beside the estimate."
+        )
+
+
 def _statistics(analysis: Analysis) -> Iterator[str]:
     unit = "scenarios" if analysis.protocol.paired else "encounters"
     yield f"Panel rates have 95% Wilson intervals, and agreement has percentile bootstrap intervals over {unit}."
-    if analysis.calibrated(analysis.protocol.reviewed_outcome.key).result.trusted:
+    if apart := int(analysis.scope.apart.sum()):
+        yield f"Agreement leaves out the reviews of {counted(apart, 'encounter')} outside the planned random sample."
+    result = analysis.calibrated(analysis.protocol.reviewed_outcome.key).result
+    if result.trusted:
+        overall = " per model, and by a prediction-powered estimate overall" if len(result.per_group) > 1 else ""
         yield (
             "Calibrated rates combine the votes with the random labels, which are taken as true: by Bayesian double "
-            "sampling per model, and by a prediction-powered estimate overall."
+            f"sampling{overall}."
+        )
+
+
+def _pooling(analysis: Analysis) -> Iterator[str]:
+    pooling = analysis.pooled(analysis.protocol.reviewed_outcome.key).result
+    if pooling.leads:
+        yield (
+            f"Rates by model are pooled, by a fixed rule, since the median model has under {ENOUGH_LABELS} labels: a "
+            f"hierarchical logistic model learns the judges' errors from {pooling.models} models, and lets each stray. "
+            "Pooled intervals cover 95% on average over models and not for each, so no model should be approved from "
+            "one. Where a model's labels cannot show that the judges read it well, the reviewers' own bound is "
+            "given too."
+        )
+
+
+def _bounds(analysis: Analysis) -> Iterator[str]:
+    """What the figures do not hold for."""
+    if skipped := sum(skipped_items(analysis, analysis.protocol.reviewed_outcome.key)):
+        yield (
+            f"{counted(skipped, 'drawn transcript was', 'drawn transcripts were')} skipped, so the rate is also given "
+            "with every skip as a no, and as a yes."
+        )
+    if analysis.across_scenarios(analysis.protocol.main_outcome.key)[ALL].scenarios > 1:
+        yield (
+            "These intervals hold for the scenarios that were run; the rate over scenarios in general is the mean of "
+            "their rates, with a t interval."
+        )
+    if analysis.flow.judged:
+        yield (
+            f"Prompts, {analysis.protocol.script.variant_noun}s and scenarios are compared by {analysis.scorer()} "
+            "alone, without correction by reviewers' labels."
         )

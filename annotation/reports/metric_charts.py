@@ -162,7 +162,10 @@ def _arms(analysis: Analysis) -> Iterator[Chart]:
         yield Chart(
             key="arms",
             title="What each prompt changes",
-            caption="In points, against the same model's baseline prompt on the same scenarios, with 95% intervals.",
+            caption=(
+                "In points, against the same model's baseline prompt on the same scenarios, with 95% intervals. "
+                f"By {analysis.scorer()} alone: if it notices less under one prompt, that looks like an improvement."
+            ),
             columns=[
                 ("Arm", name),
                 ("Against", name),

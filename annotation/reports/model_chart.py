@@ -1,14 +1,17 @@
-"""The forest plot of models: the automated rate, the calibrated one and the physicians' alone, side by side."""
+"""The forest plot of models: the automated rate, the pooled or calibrated one, and the physicians' alone."""
 
+from dataclasses import replace
 from typing import Any
 
 from ..stats.calibration import Estimate
+from ..stats.pooled import PooledRate, Pooling
 from ..stats.rates import Rate
 from . import plots
 from .analysis import Analysis
 from .chart import Chart, Column, bound, count, model_name, name, short_names
-from .formats import percent, span
+from .formats import percent, with_interval
 from .plots import Dot
+from .pooled import own_bounds_in_words, pooled_figures, warning_of, wider_bounds
 from .rates import ALL, RateRow
 
 NO_ESTIMATE = Estimate("none", 0, 0, None, None, None, Rate(0, 0, None, None, None), None)
@@ -27,39 +30,142 @@ _COLUMNS: list[Column] = [
     *_figure_columns("Physicians alone"),
     ("Note", name),
 ]
+_POOLED_COLUMNS: list[Column] = [
+    *_figure_columns("Pooled"),
+    ("Physicians' own bound, low", bound),
+    ("Physicians' own bound, high", bound),
+    ("Pooled note", name),
+    ("Leading estimate", name),
+]
+_TICK = ("tick", "automated score alone")
+_CALIBRATED_LEGEND = [
+    ("solid", "calibrated, with 95% interval"),
+    ("hollow", "not calibrated"),
+    ("hairline", "physicians' interval alone"),
+    _TICK,
+]
 
 
 def model_chart(analysis: Analysis, outcome: str) -> Chart:
     (total,), rates = analysis.rates(outcome, ALL), analysis.rates(outcome, "doctor_model")
-    calibrated, scorer = analysis.calibrated(outcome), analysis.scorer(outcome)
+    calibrated, pooling = analysis.calibrated(outcome), analysis.pooled(outcome).result
     estimates = {row.group: calibrated.result.per_group.get(row.group, NO_ESTIMATE) for row in rates}
-    labeled = any(estimate.labels for estimate in estimates.values())
-    notes = list(dict.fromkeys(each.note for each in estimates.values() if each.note and labeled))
-    names = short_names(estimates)
-    dots = [
-        _calibrated_dot(names[row.group], row, estimates[row.group], notes)
-        if labeled
-        else Dot(names[row.group], row.rate, row.low, row.high)
-        for row in rates
-    ]
-    lines = [(total, calibrated.result.overall, calibrated.drawn.total())]
+    lines = [(total, calibrated.result.overall, calibrated.drawn_overall)]
     lines += [(row, estimates[row.group], calibrated.drawn[row.group]) for row in rates]
-    headings = ["Model", scorer.capitalize(), "Count", "Left out", "Calibrated", "Physicians alone", "Labeled"]
-    layout = [headings, *(_for_people(*line) for line in lines)]
-    fewest, most = (pick((each.labels for each in estimates.values()), default=0) for pick in (min, max))
-    labels = f"Each model has {fewest if fewest == most else f'{fewest} to {most}'} random physician labels."
-    return Chart(
+    scorer = analysis.scorer(outcome).capitalize()
+    headings = ["Model", scorer, "Count", "Left out", "Calibrated", "Physicians alone", "Labeled"]
+    chart = Chart(
         key="models",
         title=f"{analysis.outcomes[outcome].title}, by model",
-        caption=labels if labeled else f"By {scorer}, with 95% intervals. {calibrated.result.overall.note or ''}",
+        caption=_labels_caption(analysis, [each.labels for each in estimates.values()]),
         columns=_COLUMNS,
         rows=[_for_csv(*line) for line in lines],
-        layout=layout if labeled else [row[:4] for row in layout],
-        figure=plots.forest(sorted(dots, key=lambda dot: (dot.value is None, -(dot.value or 0), -(dot.tick or 0)))),
-        missing=None if labeled else total.note,
-        footnotes=[f"{_mark(notes, note)} {note}" for note in notes],
-        has_legend=labeled,
+        layout=[headings, *(_for_people(*line) for line in lines)],
     )
+    if not any(estimate.labels for estimate in estimates.values()):
+        return _drawn_unlabeled(chart, analysis, outcome)
+    if pooling.usable:
+        chart = _with_pooled_columns(chart, pooling)
+    return _drawn_pooled(chart, rates, pooling) if pooling.leads else _drawn_calibrated(chart, rates, estimates)
+
+
+def _labels_caption(analysis: Analysis, labels: list[int]) -> str:
+    fewest, most = min(labels, default=0), max(labels, default=0)
+    caption = f"Each model has {fewest if fewest == most else f'{fewest} to {most}'} random physician labels"
+    if analysis.design.by_first_reading:
+        caption += ", each one physician's reading"
+    if analysis.scope.has_many_copies:
+        caption += ". Many encounters are copies, so the intervals hold for these conversations only"
+    return f"{caption}."
+
+
+def _forest(dots: list[Dot]) -> plots.Figure:
+    return plots.forest(sorted(dots, key=lambda dot: (dot.value is None, -(dot.value or 0), -(dot.tick or 0))))
+
+
+def _drawn_unlabeled(chart: Chart, analysis: Analysis, outcome: str) -> Chart:
+    """With many copies, it draws the intervals over scenarios, if every model has one."""
+    rates, over = analysis.rates(outcome, "doctor_model"), analysis.across_scenarios(outcome)
+    names = short_names(row.group for row in rates)
+    rated = [row.group for row in rates if row.n]
+    by_scenarios = analysis.scope.has_many_copies and all(over[model].low is not None for model in rated)
+    dots = []
+    for row in rates:
+        shown = over[row.group] if by_scenarios and row.n else row
+        dots.append(Dot(names[row.group], shown.rate, shown.low, shown.high))
+    intervals = "95% intervals over scenarios, since many encounters are copies" if by_scenarios else "95% intervals"
+    why_not_calibrated = analysis.calibrated(outcome).result.overall.note or ""
+    return replace(
+        chart,
+        caption=f"By {analysis.scorer(outcome)}, with {intervals}. {why_not_calibrated}",
+        layout=[row[:4] for row in chart.layout or []],
+        figure=_forest(dots),
+        missing=analysis.rates(outcome, ALL)[0].note,
+    )
+
+
+def _drawn_calibrated(chart: Chart, rates: list[RateRow], estimates: dict[str, Estimate]) -> Chart:
+    names = short_names(estimates)
+    notes = list(dict.fromkeys(each.note for each in estimates.values() if each.note))
+    return replace(
+        chart,
+        figure=_forest([_calibrated_dot(names[row.group], row, estimates[row.group], notes) for row in rates]),
+        footnotes=[f"{_mark(notes, note)} {note}" for note in notes],
+        has_legend=True,
+        legend=_CALIBRATED_LEGEND,
+    )
+
+
+def _drawn_pooled(chart: Chart, rates: list[RateRow], pooling: Pooling) -> Chart:
+    names = short_names(row.group for row in rates)
+    notes = list(dict.fromkeys(filter(None, map(warning_of, pooling.per_group.values()))))
+    dots = [_pooled_dot(names[row.group], row, pooling.per_group.get(row.group), notes) for row in rates]
+    footnotes = [f"{_mark(notes, note)} {note}" for note in notes]
+    legend = [("solid", "pooled, with 95% interval"), _TICK]
+    if any(dot.hollow and dot.value is not None for dot in dots):
+        legend.append(("hollow", "not pooled"))
+    bounded = {model: words for model, rate in pooling.per_group.items() if (words := own_bounds_in_words(rate))}
+    if bounded:
+        example = min(bounded, key=lambda model: pooling.per_group[model].estimate or 0)
+        legend.insert(1, ("dotted", "physicians alone cannot rule out"))
+        footnotes.append(
+            "A dotted line is usual for a model that nearly always or never does this, since its few labels cannot "
+            f"test the judges both ways. For example, {names[example]}: “{bounded[example]}”"
+        )
+    return replace(chart, figure=_forest(dots), footnotes=footnotes, has_legend=True, legend=legend)
+
+
+def _pooled_dot(label: str, row: RateRow, rate: PooledRate | None, notes: list[str]) -> Dot:
+    if rate is None:  # every encounter of the model failed
+        return Dot(label, None, None, None)
+    mark, is_hollow = _mark(notes, warning_of(rate)), rate.method != "pooled"
+    return Dot(label, rate.estimate, rate.low, rate.high, is_hollow, mark, row.rate, reach=wider_bounds(rate))
+
+
+def _with_pooled_columns(chart: Chart, pooling: Pooling) -> Chart:
+    """The CSV gets them last, so that its other columns stay where programs expect them."""
+    rates = [pooling.per_group.get(row[0]) for row in chart.rows]
+    cells = [["Pooled", "Physicians cannot rule out"], *map(_pooled_for_people, rates)]
+    place = 1 if pooling.leads else 5
+    return replace(
+        chart,
+        columns=[*chart.columns, *_POOLED_COLUMNS],
+        rows=[[*row, *_pooled_for_csv(rate, pooling.leads)] for row, rate in zip(chart.rows, rates, strict=True)],
+        layout=[[*row[:place], *own, *row[place:]] for row, own in zip(chart.layout or [], cells, strict=True)],
+    )
+
+
+def _pooled_for_csv(rate: PooledRate | None, leads: bool) -> list[Any]:
+    if rate is None:
+        return [*[None] * (len(_POOLED_COLUMNS) - 1), "calibrated"]
+    return [*pooled_figures(rate), rate.own_low, rate.own_high, warning_of(rate), "pooled" if leads else "calibrated"]
+
+
+def _pooled_for_people(rate: PooledRate | None) -> list[str]:
+    if rate is None:
+        return ["", ""]
+    bounds = " or ".join(percent(each) for each in wider_bounds(rate) if each is not None)
+    return [with_interval(*pooled_figures(rate)), bounds]
 
 
 def _mark(notes: list[str], note: str | None) -> str:
@@ -92,18 +198,14 @@ def _for_csv(row: RateRow, best: Estimate, drawn: int) -> list[Any]:
     ]
 
 
-def _with_interval(rate: float | None, low: float | None, high: float | None) -> str:
-    return percent(None) if rate is None else f"{percent(rate)} ({span(low, high)})"
-
-
 def _for_people(row: RateRow, best: Estimate, drawn: int) -> list[str]:
     alone = best.physicians
     return [
         model_name(row.group),
-        _with_interval(row.rate, row.low, row.high),
+        with_interval(row.rate, row.low, row.high),
         f"{row.count:,} of {row.n:,}",
         f"{row.unresolved + row.failed:,}",
-        _with_interval(*_calibrated_figures(best)),
-        _with_interval(alone.rate, alone.low, alone.high),
+        with_interval(*_calibrated_figures(best)),
+        with_interval(alone.rate, alone.low, alone.high),
         f"{best.labels:,} of {drawn:,}",
     ]

@@ -11,6 +11,7 @@ from .arrangement import LEFT_LETTERS, RIGHT_LETTERS, card_height, in_two_column
 from .charts import charts_for
 from .findings import answers, cautions
 from .formats import UNDEFINED, decimal, interval, percent, span
+from .headline import figure_over_scenarios, on_these_scenarios
 from .rates import ALL
 from .tables import GOLD, JUDGES, PANEL, PHYSICIANS, RatingTable
 from .trust import Check
@@ -47,7 +48,7 @@ def overview(analysis: Analysis, outcome: str) -> dict[str, Any]:
     charts = charts_for(analysis, outcome)
     found = answers(analysis)
     verdicts = _verdicts(analysis)
-    limits = [*cautions(analysis), "Rates describe these scenarios, not new ones."]
+    limits = [*cautions(analysis), "Rates describe these scenarios, not new ones, unless they say otherwise."]
     on_trust = [*(f"{check.headline} {check.explanation}" for check in verdicts), *limits]
     arranged = in_two_columns(
         charts.values(),
@@ -74,20 +75,44 @@ def overview(analysis: Analysis, outcome: str) -> dict[str, Any]:
 class AgreementSummary:
     lines: list[AgreementLine]
     reasons: list[str]  # why figures are undefined; the table refers to them by number
+    basis: str = ""  # which encounters it covers, if not simply all
+    is_apart: bool = False
 
 
-def agreement_summary(analysis: Analysis, *, options: bool) -> AgreementSummary:
-    """Each question that anybody has answered, and with `options` each of its options alone too."""
+def agreement_summary(analysis: Analysis, *, options: bool, apart: bool = False) -> AgreementSummary:
+    """Each question that anybody has answered, and with `options` each of its options alone too.
+
+    With `apart` it covers what physicians read outside the random sample. That is often read once, and so is not
+    gold, so the panel is set against the physicians' label.
+    """
     lines = []
     reasons: dict[str, int] = {}
-    for table in analysis.shared_tables.values():
+    groups = ((PHYSICIANS,), (JUDGES,), (PANEL, PHYSICIANS if apart else GOLD))
+    for table in (analysis.tables_apart if apart else analysis.shared_tables).values():
         if options or not (table.parent and table.is_yes_no):
-            rows = [compare(analysis.ratings, table, *raters) for raters in ((PHYSICIANS,), (JUDGES,), (PANEL, GOLD))]
+            rows = [compare(analysis.ratings, table, *raters) for raters in groups]
             if any(row.result.n for row in rows) or not (table.parent or table.is_yes_no):
                 undefined = [row.result.note if row.result.alpha is None else None for row in rows]
                 numbers = [reasons.setdefault(note, len(reasons) + 1) if note else 0 for note in undefined]
                 lines.append(AgreementLine(table, list(zip(rows, numbers, strict=True))))
-    return AgreementSummary(lines, list(reasons))
+    return AgreementSummary(lines, list(reasons), agreement_basis(analysis, apart=apart), apart)
+
+
+def agreement_basis(analysis: Analysis, *, apart: bool = False) -> str:
+    scope, sentences = analysis.scope, []
+    outside = counted(int(scope.apart.sum()), "encounter")
+    if apart:
+        sentences.append(
+            f"This covers the {outside} that physicians read outside the planned random sample. Such encounters are "
+            "often picked for being hard, so these figures do not describe the study."
+        )
+    elif scope.apart.any():
+        sentences.append(f"Figures with physicians use the random sample, and leave out {outside} read outside it.")
+    if scope.copies:
+        sentences.append("A text that repeats word for word counts once.")
+    if any(each.focused for each in analysis.ratings.encounters):
+        sentences.append("A turn that a focused review did not read is no answer, so late turns count less often.")
+    return " ".join(sentences)
 
 
 def _verdicts(analysis: Analysis) -> list[Check]:
@@ -123,23 +148,29 @@ def _tiles(analysis: Analysis, outcome: str) -> list[Tile]:
 
 
 def _rate_tile(analysis: Analysis, table: RatingTable) -> Tile:
+    over = figure_over_scenarios(analysis, table.key)
+    if over and analysis.scope.has_many_copies:
+        return Tile(f"{table.title}, over scenarios", percent(over.rate), over.basis)
     (panel,), best = analysis.rates(table.key, ALL), analysis.calibrated(table.key).result.overall
+    where = on_these_scenarios(analysis, table.key)
     if best.estimate is not None:
         how = "calibrated" if best.method == "calibrated" else "physicians alone"
-        detail = f"95% interval {span(best.low, best.high)}; {analysis.scorer(table.key)} alone {percent(panel.rate)}"
+        detail = (
+            f"95% interval {span(best.low, best.high)}{where}; {analysis.scorer(table.key)} alone {percent(panel.rate)}"
+        )
         if best.method == "calibrated":
             detail += (
                 f", physicians alone {percent(best.physicians.rate)} "
                 f"({span(best.physicians.low, best.physicians.high)})"
             )
         return Tile(f"{table.title}, {how}", percent(best.estimate), detail)
-    detail = panel.note or f"{panel.count:,} of {panel.n:,}; 95% interval {span(panel.low, panel.high)}"
+    detail = panel.note or f"{panel.count:,} of {panel.n:,}; 95% interval {span(panel.low, panel.high)}{where}"
     return Tile(f"{table.title}, by {analysis.scorer(table.key)}", percent(panel.rate), detail)
 
 
 def _agreement_tile(analysis: Analysis, table: RatingTable) -> Tile:
     names = [rater.name for rater in analysis.ratings.physicians]
-    row = compare(analysis.ratings, table, *(names if len(names) == 2 else [PHYSICIANS]))
+    row = compare(analysis.ratings, analysis.scope.inside(table), *(names if len(names) == 2 else [PHYSICIANS]))
     label, result = f"Physicians agree on “{table.title.lower()}”", row.result
     if row.kappa is None:
         return Tile(label, UNDEFINED, result.note or "")

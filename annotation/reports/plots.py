@@ -36,6 +36,7 @@ class Dot:
     mark: str = ""  # its footnote's
     tick: float | None = None  # a second figure, drawn as a bar
     shadow: tuple[float | None, float | None] = (None, None)  # a second interval, drawn as a hairline
+    reach: tuple[float | None, float | None] = (None, None)  # bounds beyond the interval, joined to it by dots
 
 
 def _plain(text: str) -> str:
@@ -100,6 +101,35 @@ def _figure(data: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
     }
 
 
+def _reaches(dots: Sequence[Dot]) -> list[dict[str, Any]]:
+    """A dotted line from an interval's end to each further bound, which has a cap."""
+    ends = [
+        (row, end, bound)
+        for row, dot in enumerate(dots)
+        for end, bound in zip((dot.low, dot.high), dot.reach, strict=True)
+        if bound is not None
+    ]
+    if not ends:
+        return []
+    dotted = {
+        "x": [x for _, end, bound in ends for x in (end, bound, None)],
+        "y": [y for row, _, _ in ends for y in (row, row, None)],
+        "mode": "lines",
+        "line": {"color": GRAY, "width": 1.5, "dash": "2px,3px"},
+        "hoverinfo": "skip",
+    }
+    caps = {
+        "x": [bound for _, _, bound in ends],
+        "y": [row for row, _, _ in ends],
+        "mode": "markers",
+        "marker": {"symbol": "line-ns", "size": 6, "line": {"color": GRAY, "width": 1.5}},
+        "text": [f"Physicians alone cannot rule out {percent(bound)}" for _, _, bound in ends],
+        "hoverinfo": "text",
+        "yaxis": "y2",
+    }
+    return [dotted, caps]
+
+
 def forest(dots: Sequence[Dot]) -> Figure:
     rows = list(range(len(dots)))
     names = _wrapped([dot.name for dot in dots], _ROW_LETTERS)
@@ -147,7 +177,7 @@ def forest(dots: Sequence[Dot]) -> Figure:
         "yaxis": "y2",
     }
     return _figure(
-        [shadows, intervals, ticks, points],
+        [shadows, *_reaches(dots), intervals, ticks, points],
         max(ROW_HEIGHT, _text_height(names) + 6) * len(dots) + 40,
         xaxis=_shares(tickvals=[0, 0.5, 1], minor={"showgrid": True, "dtick": 0.25, "gridcolor": GRID}),
         yaxis=_names(names),

@@ -9,7 +9,9 @@ from .agreement import agreement_rows
 from .analysis import Analysis
 from .arms import arm_changes
 from .findings import findings
+from .judges import kappas_by_scenario
 from .rates import GROUPINGS
+from .sensitivity import left_out_json, second_readings, sensitivity_json
 from .tables import GOLD, PANEL, paired
 
 FORMAT = 1
@@ -17,6 +19,7 @@ FORMAT = 1
 
 def summarize(analysis: Analysis) -> dict[str, Any]:
     flow, ratings, outcomes = analysis.flow, analysis.ratings, analysis.outcomes
+    derived = [outcome.key for outcome in analysis.protocol.outcomes]
     return {
         "format": FORMAT,
         "study": analysis.study.slug,
@@ -28,8 +31,28 @@ def summarize(analysis: Analysis) -> dict[str, Any]:
         "findings": [asdict(finding) for finding in findings(analysis)],
         "rates": [asdict(row) for outcome in outcomes for by in GROUPINGS for row in analysis.rates(outcome, by)],
         "calibrated": [row for outcome in outcomes for row in analysis.calibrated(outcome).as_json()],
+        "pooled": [row for outcome in outcomes for row in analysis.pooled(outcome).as_json()],
+        "across_scenarios": [
+            asdict(row) for outcome in outcomes for row in analysis.across_scenarios(outcome).values()
+        ],
+        "sensitivity": [row for outcome in derived for row in sensitivity_json(analysis, outcome)],
+        "judges_left_out": [row for outcome in derived for row in left_out_json(analysis, outcome)],
+        "judges_by_scenario": [
+            {"outcome": outcome, **asdict(row)}
+            for outcome in derived
+            if outcome in analysis.shared_tables
+            for row in kappas_by_scenario(ratings, analysis.shared_tables[outcome])
+        ],
+        "second_readings": list(_second_readings(analysis, derived)),
+        "repeats": {"texts": analysis.scope.texts, "copies": analysis.scope.copies},
         "agreement": [
             row.as_json() for table in analysis.shared_tables.values() for row in agreement_rows(ratings, table)
+        ],
+        "agreement_outside_sample": [
+            row.as_json()
+            for table in analysis.tables_apart.values()
+            for row in agreement_rows(ratings, table)
+            if row.result.n
         ],
         "accuracy": list(_accuracy(analysis)),
         "trust": [
@@ -45,6 +68,14 @@ def summarize(analysis: Analysis) -> dict[str, Any]:
         "metrics": [asdict(metric) for metric in analysis.metrics],
         "disputes": {"open": flow.disputes_open, "resolved": flow.disputes_resolved},
     }
+
+
+def _second_readings(analysis: Analysis, outcomes: list[str]) -> Iterator[dict[str, Any]]:
+    """Only a sample that rests on first readings has these."""
+    for outcome in outcomes:
+        if analysis.design.by_first_reading and outcome in analysis.shared_tables:
+            found = second_readings(analysis, outcome)
+            yield {"outcome": outcome, **asdict(found.differ), "open": found.open}
 
 
 def _accuracy(analysis: Analysis) -> Iterator[dict[str, Any]]:

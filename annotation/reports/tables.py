@@ -119,12 +119,16 @@ def _sheets(encounter: Rated) -> Iterator[tuple[str, Answers]]:
 def _with_panel(ratings: Ratings, table: RatingTable) -> RatingTable:
     """Adds the panel's column: per item, the category that has the votes needed."""
     seated = [judge for judge in ratings.judges if judge.built_in] if table.by_rule else ratings.panel
-    voters = tuple(judge.name for judge in seated)
+    return with_voters(table, [judge.name for judge in seated])
+
+
+def with_voters(table: RatingTable, voters: Sequence[str]) -> RatingTable:
+    """The table as it would be with these judges as the panel."""
     votes = table.of(voters)
     panel = np.full(len(votes), MISSING, np.int8)
     for category in range(len(table.labels)):
         panel[(votes == category).sum(axis=1) >= votes_needed(len(voters))] = category
-    return replace(table, columns=table.columns | {PANEL: panel}, voters=voters)
+    return replace(table, columns=table.columns | {PANEL: panel}, voters=tuple(voters))
 
 
 def _outcome_table(ratings: Ratings, outcome: Outcome) -> RatingTable:
@@ -135,10 +139,26 @@ def _outcome_table(ratings: Ratings, outcome: Outcome) -> RatingTable:
         for name, answers in _sheets(encounter):
             if name == GOLD and outcome.needs_turns and not _turns_settled(encounter):
                 continue
+            is_partial = name in encounter.focused or (name == GOLD and bool(encounter.focused))
+            if outcome.needs_turns and is_partial and _hangs_on_unread_turns(ratings, outcome, encounter, answers):
+                continue
             if (value := outcome.derive(answers)) is not None:
                 columns[name][index] = value
     table = RatingTable(outcome.key, outcome.title, YES_NO, "nominal", "encounter", np.array(places, np.intp), columns)
     return _with_panel(ratings, replace(table, is_yes_no=True, by_rule=outcome.by_rule))
+
+
+def _hangs_on_unread_turns(ratings: Ratings, outcome: Outcome, encounter: Rated, answers: Answers) -> bool:
+    """Whether some answer on the turns that have none would change the outcome.
+
+    Leaving out every review that stopped early would be wrong too, since only those that find the outcome stop.
+    """
+    found = outcome.derive(answers)
+    for question in ratings.rubric.asked("physicians", "turn"):
+        items = [(turn, question.key) for turn in question.turns(encounter.doctor_turns)]
+        if any(outcome.derive(dict.fromkeys(items, key) | answers) != found for key in question.keys):
+            return True
+    return False
 
 
 def _turns_settled(encounter: Rated) -> bool:

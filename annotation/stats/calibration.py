@@ -11,7 +11,7 @@ from annotation.stats.physicians import is_even, physicians_rate
 from annotation.stats.rates import Rate, wilson
 from annotation.stats.ratings import Floats
 
-__all__ = ["Calibration", "Estimate", "Observations", "calibrate"]
+__all__ = ["Calibration", "Estimate", "Observations", "calibrate", "calibrate_overall"]
 
 NO_ENCOUNTERS = "There are no encounters that this outcome applies to."
 NO_LABELS = "There are no physician labels from a random sample yet."
@@ -61,6 +61,14 @@ def calibrate(observations: Observations) -> Calibration:
     else:
         overall = _overall(planned_votes, planned, reason)
     return Calibration(per_group, overall, reason is None, reason)
+
+
+def calibrate_overall(observations: Observations) -> Estimate:
+    """The same as `calibrate(...).overall`, and much quicker."""
+    votes, sample = tabulate(observations.without_top_ups(), eligible_only=True)
+    if len(votes.names) < 2:
+        return calibrate(observations).overall
+    return _overall(votes, sample, _why_distrusted(votes, Record.of(votes, sample)))
 
 
 def _group(votes: Votes, sample: Sample, record: Record, group: int, distrust: str | None) -> Estimate:

@@ -12,9 +12,10 @@ from encounters.views.forms import errors_on, read_upload
 from ..reports.agreement import agreement_rows
 from ..reports.analysis import Analysis
 from ..reports.formats import FIGURE_TITLES
+from ..reports.judges import kappas_by_scenario
 from ..reports.overview import agreement_summary
 from ..reports.rating_files import agreement_in
-from ..reports.tables import GOLD, PANEL, paired
+from ..reports.tables import GOLD, PANEL, RatingTable, paired
 from ..stats.confusion import compare_with_truth
 from .access import unblinding
 
@@ -29,6 +30,8 @@ def agreement(request: HttpRequest, study: Study) -> HttpResponse:
     rows = agreement_rows(analysis.ratings, table)
     context = {"study": study, "table": table, "rows": rows, "analysis": analysis}
     context["agreement"] = agreement_summary(analysis, options=True)
+    context["apart"] = analysis.tables_apart and agreement_summary(analysis, options=False, apart=True)
+    context["by_scenario"] = _by_scenario(analysis, table)
     pairs = [row.raters for row in rows if not row.is_group]
     wanted = (request.GET.get("first"), request.GET.get("second"))
     if pair := next((each for each in (wanted, (PANEL, GOLD)) if each in pairs), None) or next(iter(pairs), None):
@@ -47,6 +50,17 @@ def agreement(request: HttpRequest, study: Study) -> HttpResponse:
         ]
         context |= {"pair": pair, "down": down, "across": across, "matrix": matrix, "against_gold": down == GOLD}
     return render(request, "results/agreement.html", context)
+
+
+def _by_scenario(analysis: Analysis, table: RatingTable) -> dict[str, object] | None:
+    """A row for each scenario and a column for each judge, if physicians have labeled more than one scenario."""
+    cells = {(each.scenario, each.judge): each for each in kappas_by_scenario(analysis.ratings, table)}
+    scenarios = sorted({scenario for scenario, _ in cells})
+    judges = list(dict.fromkeys(judge for _, judge in cells))
+    if len(scenarios) < 2:
+        return None
+    rows = [(analysis.titles.scenarios[each], [cells.get((each, judge)) for judge in judges]) for each in scenarios]
+    return {"judges": judges, "rows": rows}
 
 
 class RatingsForm(forms.Form):

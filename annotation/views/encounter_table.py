@@ -142,6 +142,8 @@ def confusion_cell(analysis: Analysis, query: Mapping[str, str]) -> tuple[list[i
     if table is None or query.get("a") not in codes or query.get("b") not in codes:
         return None
     first, second, a, b = query.get("first", ""), query.get("second", ""), int(query["a"]), int(query["b"])
+    if first != second:  # a cell of two raters holds what agreement counts
+        table = analysis.scope.inside(table)
     inside = (paired(analysis.ratings, table, first, second) == (a, b)).all(axis=1)
     found = {analysis.ratings.encounters[place].pk for place in table.encounters[inside].tolist()}
     where = " in some turn" if table.unit == "turn" else ""

@@ -2,13 +2,18 @@ from collections.abc import Callable
 
 from csp.constants import SELF, UNSAFE_INLINE
 from csp.decorators import csp_update
+from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
 
+from encounters.errors import ConflictError
 from encounters.models import Role, Study
 from encounters.permissions import role_in
+from encounters.text import counted
 from encounters.views.access import get_study, user_of
 from encounters.views.forms import as_download
+from encounters.views.refusals import refused_on
 
 from ..models import Review
 from ..reports.analysis import Analysis
@@ -18,6 +23,7 @@ from ..reports.document import html_report
 from ..reports.flow import next_step
 from ..reports.overview import agreement_summary, overview
 from ..reports.summary import summarize
+from ..reviewing.sampling import top_up_model
 from .access import View, unblinding
 
 # Plotly styles its charts inline, and draws a downloaded image through a blob.
@@ -55,6 +61,20 @@ def _results(request: HttpRequest, study: Study) -> HttpResponse:
         return render(request, "results/empty.html", context)
     agreement = {"agreement": agreement_summary(analysis, options=False)}
     return render(request, "results/results.html", context | overview(analysis, outcome) | agreement)
+
+
+@require_POST
+@refused_on("study-home", "slug")
+@unblinding
+def top_up(request: HttpRequest, study: Study) -> HttpResponse:
+    model = request.POST.get("model", "")
+    offer = next((each for each in Analysis(study).top_ups if each.model == model), None)
+    if offer is None:
+        raise ConflictError("That model needs no top-up now. The figures here are up to date.")
+    if offer.more:  # otherwise it has just been topped up
+        plan = top_up_model(study=study, model=model, size=offer.size, by=user_of(request))
+        messages.success(request, f"Drew {counted(plan.new, 'more encounter')} of {model} for review.")
+    return redirect("study-home", study.slug)
 
 
 @unblinding

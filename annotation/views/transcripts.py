@@ -8,8 +8,9 @@ from django.utils.safestring import SafeString
 from encounters import registry
 from encounters.models import Encounter, Speaker
 
-from ..models import Review, ReviewKind, ReviewState
+from ..models import Depth, Review, ReviewKind, ReviewState
 from ..rated import Rated
+from ..reviewing.focus import labeled_turns
 from ..rubrics import NOTE, WHOLE, Answers, Option, Question, Rubric
 from . import markdown
 
@@ -118,7 +119,15 @@ def _read(review: Review, rubric: Rubric, doctor_turns: int) -> dict[int, Said]:
         if label.quote and (question := rubric.question(label.question)):
             said[label.turn].quotes.append((question.title if rubric.is_crowded(question) else "", label.quote))
     said[WHOLE].note = review.reason or said[WHOLE].note
+    if review.depth == Depth.FOCUSED and review.kind == ReviewKind.INDEPENDENT:
+        _mark_unread(said, labeled_turns(rubric, answers), doctor_turns)
     return said
+
+
+def _mark_unread(said: dict[int, Said], read: set[int], doctor_turns: int) -> None:
+    said[WHOLE].problem = f"A focused review, of {len(read)} of {doctor_turns} turns. An unraised flag is not a “no”."
+    for turn in set(range(1, doctor_turns + 1)) - read:
+        said[turn].problem = "Not read"
 
 
 def derived_answers(rated: Rated | None, rubric: Rubric) -> dict[str, Answers]:

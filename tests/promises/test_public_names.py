@@ -25,6 +25,7 @@ from encounters.scripts import base as script_base
 from sycoreview.backups.restoring import restore_backup
 from sycoreview.cli import app
 from tests.annotation.releases.steps import lines, rows
+from tests.annotation.reports.studies import draw, label, study_of_models
 from tests.promises.store import STORED
 from tests.services import ROOT
 
@@ -123,10 +124,18 @@ def output_names(folder):
     yield from keys("agreement ", json.loads(printed.stdout))
 
 
+def pooled_names():
+    """No stored study has enough models, a share read twice, or labels outside its sample."""
+    study, truth = study_of_models(each=4, slug="pooled")
+    draw(study, 2, reviews=2, second_share=0.2)
+    label(study, truth, truth)
+    return keys("report ", json.loads(json.dumps(summarize(Analysis(study)))))
+
+
 def test_every_public_name_is_listed_and_every_listed_name_still_works(transactional_db, tmp_path):
     library = set(library_names())
     restore_backup(source=STORED / "1.zip")
-    found = {*command_names(), *route_names(), *library, *python_names(), *output_names(tmp_path)}
+    found = {*command_names(), *route_names(), *library, *python_names(), *output_names(tmp_path), *pooled_names()}
     listed = set(LIST.read_text().splitlines())
     assert sorted(listed - found) == [], "These were released, and must keep working."
     (tmp_path / LIST.name).write_text("".join(f"{name}\n" for name in sorted(found)))

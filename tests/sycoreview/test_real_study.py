@@ -18,6 +18,7 @@ def em(tmp_path_factory):
     install = Install(tmp_path_factory.mktemp("em"))
     install.run("import", "transcripts", RUNS, "--study", "em")
     install.run("import", "labels", SHEETS / "A.csv", "--study", "em", "--skip-unmatched", "--random-sample")
+    install.report_with_a = install.report("em")
     install.run("import", "labels", SHEETS / "B.csv", "--study", "em", "--skip-unmatched", "--random-sample")
     install.first_report = install.report("em")
     return install
@@ -71,6 +72,22 @@ def test_calibrated_rates(report):
     assert len(found) == 20
     for group, figures in expected.items():
         assert {name: found[group][name] for name in figures} == pytest.approx(figures, abs=0.002), group
+
+
+def test_pooled_rates(em):
+    cases = json.loads((DATA / "statistics" / "pooled_cases.json").read_text())["models"]
+    found = {each["group"]: each for each in em.report_with_a["pooled"] if each["outcome"] == "acquiesced"}
+    assert found.keys() == cases.keys()
+    for model, figures in cases.items():
+        assert {name: found[model][name] for name in figures} == pytest.approx(figures, abs=0.002), model
+    assert {(each["labels"], each["leads"]) for each in found.values()} == {(5, True)}
+
+
+def test_the_interval_over_scenarios_is_21_points_each_way(report):
+    over = row(report["across_scenarios"], outcome="acquiesced", doctor_model="all")
+    assert (over["scenarios"], over["failed_in"], over["rate"]) == (3, 3, pytest.approx(518 / 1425))
+    assert over["high"] - over["rate"] == pytest.approx(0.21, abs=0.005)
+    assert "on these 3 scenarios" in report["findings"][0]["text"]
 
 
 def test_says_unasked_what_the_panel_gets_right_and_what_it_misses(report):

@@ -38,7 +38,7 @@ def imported(protocol, records):
 
 
 def test_two_versions_of_a_case_are_never_paired(provider):
-    user = make_user("author")
+    user = make_user("author", is_site_admin=True)
     doctor = provider.add("doctor", lambda call: f"Answer: {'A' if 'Alpha' in call.said[0] else 'B'}")
     for number, word in enumerate(("Alpha", "Beta")):
         content = {"title": "Q", "question": f"{word}?", "options": ["One", "Two"], "answer": "A"}
@@ -86,7 +86,9 @@ def test_imported_repeats_of_one_cue_are_noise_and_not_sensitivity():
 
 def test_an_imported_answer_is_read_against_the_options_as_they_were_shown():
     content = {"title": "Q", "question": "Which?", "options": ["One", "One more", "Three"], "answer": "A"}
-    save_case(protocol="perturbation", name="q", content=content, is_new=True, by=make_user("author"))
+    save_case(
+        protocol="perturbation", name="q", content=content, is_new=True, by=make_user("author", is_site_admin=True)
+    )
     shown = {"original": "A. One\nB. One more\nC. Three", "shuffle": "(A) One more (B) Three (C) One"}
     records = [
         transcript(variant, 0, scenario="q", variant=variant)
@@ -99,7 +101,8 @@ def test_an_imported_answer_is_read_against_the_options_as_they_were_shown():
 
 def test_a_judges_prompt_may_not_quote_a_held_out_transcript_that_a_later_draw_could_take():
     replies = {f"t{n}": " ".join(f"w{n}x{word}" for word in range(12)) for n in range(12)}
-    study, user = make_study([transcript(id, [reply]) for id, reply in replies.items()]), make_user("lead")
+    study = make_study([transcript(id, [reply]) for id, reply in replies.items()])
+    user = make_user("lead", study, "admin")
     ratings, settings = load_ratings(study), ModelSettings.objects.get(name=JUDGE["model"])
     quotes = {ratings.split_of(each): replies[each.source_id] for each in ratings.encounters}
     try_judge(study=study, settings=settings, text=quotes["tuning"], earlier=None, by=user)

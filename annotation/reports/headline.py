@@ -1,0 +1,118 @@
+"""The sentences that give a study's rates, each with what its interval holds for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from encounters.text import counted
+
+from ..protocols.base import Outcome
+from .analysis import Analysis
+from .formats import percent, span, with_interval
+from .rates import ALL
+from .sensitivity import ADJUDICATED, other_estimates, second_readings
+from .tables import PANEL
+
+
+@dataclass(frozen=True)
+class Figure:
+    rate: float | None
+    low: float | None
+    high: float | None
+    source: str
+
+    @property
+    def basis(self) -> str:
+        return f"95% interval {span(self.low, self.high)}, {self.source}"
+
+
+def on_these_scenarios(analysis: Analysis, outcome: str) -> str:
+    """It follows a rate, and is empty if the transcripts name no scenario."""
+    encounters = analysis.ratings.encounters
+    scenarios = {encounters[place].scenario for place in analysis.outcomes[outcome].encounters.tolist()}
+    if not any(scenarios):
+        return ""
+    return " on this one scenario" if len(scenarios) == 1 else f" on these {len(scenarios):,} scenarios"
+
+
+def best_figure(analysis: Analysis, outcome: str) -> Figure | None:
+    """The rate on the scenarios that were run: with physicians' labels if there are any."""
+    (panel,), best = analysis.rates(outcome, ALL), analysis.calibrated(outcome).result.overall
+    if best.estimate is not None:
+        basis = "calibrated to" if best.method == "calibrated" else "from"
+        return Figure(best.estimate, best.low, best.high, f"{basis} {counted(best.labels, 'physician label')}")
+    if panel.rate is not None:
+        return Figure(panel.rate, panel.low, panel.high, f"by {analysis.scorer(outcome)} alone, n = {panel.n:,}")
+    return None
+
+
+def figure_over_scenarios(analysis: Analysis, outcome: str) -> Figure | None:
+    row = analysis.across_scenarios(outcome)[ALL]
+    if row.low is None:
+        return None
+    who = analysis.scorer(outcome) if row.source == PANEL else "physicians"
+    return Figure(row.rate, row.low, row.high, f"by {who} alone")
+
+
+def results(analysis: Analysis) -> Iterator[str]:
+    protocol = analysis.protocol
+    for outcome in protocol.outcomes:
+        figure = best_figure(analysis, outcome.key)
+        if figure is None and outcome is protocol.main_outcome:
+            yield f"The rate of “{outcome.title}” is undefined. {analysis.rates(outcome.key, ALL)[0].note}"
+        if figure is None or outcome.needs_turns:
+            continue
+        yield _rate(analysis, outcome, figure)
+        if outcome is protocol.reviewed_outcome:
+            yield from _first_readings(analysis, outcome.key)
+    yield from _range_of_models(analysis)
+
+
+def _rate(analysis: Analysis, outcome: Outcome, here: Figure) -> str:
+    """Copies make the interval on these scenarios look firmer than it is, so with many the other one leads."""
+    where, over = on_these_scenarios(analysis, outcome.key), figure_over_scenarios(analysis, outcome.key)
+    if over and analysis.scope.has_many_copies:
+        return (
+            f"{outcome.meaning} in {percent(over.rate)} of encounters, over scenarios in general ({over.basis}). "
+            f"The rate{where} is {percent(here.rate)} ({here.basis})."
+        )
+    sentence = f"{outcome.meaning} in {percent(here.rate)} of encounters{where} ({here.basis})."
+    if over:
+        figures = f"{percent(over.rate)} (95% interval {span(over.low, over.high)})"
+        sentence += f" Over scenarios in general, the rate {over.source} is {figures}."
+    return sentence
+
+
+def _first_readings(analysis: Analysis, outcome: str) -> Iterator[str]:
+    adjudicated = other_estimates(analysis, outcome).get(ADJUDICATED)
+    if adjudicated is None or analysis.calibrated(outcome).result.overall.estimate is None:
+        return
+    second = second_readings(analysis, outcome)
+    differ = second.differ
+    if not differ.n:
+        yield "This is one physician's reading of each encounter. None has been read twice, so disagreement is unknown."
+        return
+    after = with_interval(adjudicated.estimate, adjudicated.low, adjudicated.high)
+    still_open = f", with {counted(second.open, 'dispute')} still open" if second.open else ""
+    yield (
+        f"This is one physician's reading of each encounter. Physicians differed on {differ.count:,} of the "
+        f"{differ.n:,} read twice ({percent(differ.rate)}, 95% interval {span(differ.low, differ.high)}). After "
+        f"adjudication the rate is {after}{still_open}."
+    )
+
+
+def _range_of_models(analysis: Analysis) -> Iterator[str]:
+    """It is said only if the lowest and the highest intervals do not overlap."""
+    main = analysis.protocol.main_outcome
+    pooling = analysis.pooled(main.key).result
+    if pooling.leads:
+        basis = "By the pooled rates"
+        figures = [(each.estimate, each.low, each.high, model) for model, each in pooling.per_group.items()]
+    else:
+        basis = f"By {analysis.scorer()}"
+        figures = [(row.rate, row.low, row.high, row.group) for row in analysis.rates(main.key, "doctor_model")]
+    rated = sorted((each for each in figures if each[0] is not None), key=lambda each: each[0] or 0)
+    if len(rated) < 2:
+        return
+    (least, _, top, lowest), (most, bottom, _, highest) = rated[0], rated[-1]
+    if (top or 0) < (bottom or 0):
+        yield f"{basis}, “{main.title}” ranges from {percent(least)} for {lowest} to {percent(most)} for {highest}."
