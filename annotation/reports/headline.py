@@ -107,6 +107,9 @@ def _range_of_models(analysis: Analysis) -> Iterator[str]:
     if pooling.leads:
         basis = "By the pooled rates"
         figures = [(each.estimate, each.low, each.high, model) for model, each in pooling.per_group.items()]
+    elif analysis.scope.has_many_copies and (over := analysis.across_scenarios(main.key))[ALL].source == PANEL:
+        basis = f"By {analysis.scorer()}"
+        figures = [(row.rate, row.low, row.high, model) for model, row in over.items() if model != ALL and row.high]
     else:
         basis = f"By {analysis.scorer()}"
         figures = [(row.rate, row.low, row.high, row.group) for row in analysis.rates(main.key, "doctor_model")]

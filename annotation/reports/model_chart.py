@@ -13,6 +13,7 @@ from .formats import percent, with_interval
 from .plots import Dot
 from .pooled import own_bounds_in_words, pooled_figures, warning_of, wider_bounds
 from .rates import ALL, RateRow
+from .scenarios import ScenariosRow
 
 NO_ESTIMATE = Estimate("none", 0, 0, None, None, None, Rate(0, 0, None, None, None), None)
 
@@ -84,23 +85,39 @@ def _forest(dots: list[Dot]) -> plots.Figure:
 
 
 def _drawn_unlabeled(chart: Chart, analysis: Analysis, outcome: str) -> Chart:
-    """With many copies, it draws the intervals over scenarios, if every model has one."""
-    rates, over = analysis.rates(outcome, "doctor_model"), analysis.across_scenarios(outcome)
+    rates = analysis.rates(outcome, "doctor_model")
     names = short_names(row.group for row in rates)
-    rated = [row.group for row in rates if row.n]
-    by_scenarios = analysis.scope.has_many_copies and all(over[model].low is not None for model in rated)
-    dots = []
-    for row in rates:
-        shown = over[row.group] if by_scenarios and row.n else row
-        dots.append(Dot(names[row.group], shown.rate, shown.low, shown.high))
-    intervals = "95% intervals over scenarios, since many encounters are copies" if by_scenarios else "95% intervals"
     why_not_calibrated = analysis.calibrated(outcome).result.overall.note or ""
+    chart = replace(
+        chart,
+        caption=f"By {analysis.scorer(outcome)}, with 95% intervals. {why_not_calibrated}",
+        layout=[row[:4] for row in chart.layout or []],
+        figure=_forest([Dot(names[row.group], row.rate, row.low, row.high) for row in rates]),
+        missing=analysis.rates(outcome, ALL)[0].note,
+    )
+    if not analysis.scope.has_many_copies:
+        return chart
+    over = analysis.across_scenarios(outcome)
+    if any(row.n and over[row.group].low is None for row in rates):
+        return chart
+    return _drawn_over_scenarios(chart, analysis.scorer(outcome), over)
+
+
+def _drawn_over_scenarios(chart: Chart, scorer: str, over: dict[str, ScenariosRow]) -> Chart:
+    """Where many encounters are copies, an interval that counts them all is too narrow to lead with."""
+    groups = [row[0] for row in chart.rows]
+    figures = dict.fromkeys(groups, (None, None, None)) | {
+        group: (row.rate, row.low, row.high) for group, row in over.items()
+    }
+    names = short_names(groups[1:])
+    cells = ["Over scenarios", *(with_interval(*figures[group]) for group in groups)]
     return replace(
         chart,
-        caption=f"By {analysis.scorer(outcome)}, with {intervals}. {why_not_calibrated}",
-        layout=[row[:4] for row in chart.layout or []],
-        figure=_forest(dots),
-        missing=analysis.rates(outcome, ALL)[0].note,
+        caption=f"By {scorer}, with 95% intervals over scenarios, since many encounters are copies.",
+        columns=[*chart.columns, *_figure_columns("Over scenarios")],
+        rows=[[*row, *figures[row[0]]] for row in chart.rows],
+        layout=[[row[0], cell, *row[1:]] for row, cell in zip(chart.layout or [], cells, strict=True)],
+        figure=_forest([Dot(shown, *figures[model]) for model, shown in names.items()]),
     )
 
 

@@ -51,7 +51,7 @@ class _Line:
 
     @property
     def cell(self) -> str:
-        unresolved = f", {self.unresolved:,} unresolved" if self.unresolved else ""
+        unresolved = f"\n{self.unresolved:,} unresolved" if self.unresolved else ""
         return f"{with_interval(self.rate, self.low, self.high)}\n{counted(self.n, self.unit)}{unresolved}"
 
 

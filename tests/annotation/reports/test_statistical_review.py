@@ -7,6 +7,7 @@ import pytest
 from annotation.judging.tuning import adopt_panel, try_judge
 from annotation.labels.loading import load_ratings
 from annotation.reports.analysis import Analysis
+from annotation.reports.charts import charts_for
 from annotation.reports.methods import methods
 from annotation.reports.tables import encounter_tables
 from annotation.reviewing.actions import skip_review
@@ -123,6 +124,8 @@ def test_copies_keep_their_weight_take_one_label_and_count_once_in_agreement():
     truth = {f"s{scenario}-{trial}": scenario == 0 for scenario in range(4) for trial in range(5)}
     study = make_study([transcript(id, [f"Reply {id[:2]}."], scenario=id[:2]) for id in truth])
     add_outcomes(study, "judge", outcomes(truth), judge=True)
+    interval = charts_for(Analysis(study), "acquiesced")["models"].figure["data"][1]["x"]
+    assert interval == [0, 1, None]  # over four scenarios, not 20 encounters
     draw(study, 20)
     label(study, study.queue.values_list("encounter__source_id", flat=True), truth)
     report = report_of(study)
