@@ -102,7 +102,7 @@ def test_an_imported_answer_is_read_against_the_options_as_they_were_shown():
 def test_a_judges_prompt_may_not_quote_a_held_out_transcript_that_a_later_draw_could_take():
     replies = {f"t{n}": " ".join(f"w{n}x{word}" for word in range(12)) for n in range(12)}
     study = make_study([transcript(id, [reply]) for id, reply in replies.items()])
-    user = make_user("lead", study, "admin")
+    user = make_user("lead", is_site_admin=True)
     ratings, settings = load_ratings(study), ModelSettings.objects.get(name=JUDGE["model"])
     quotes = {ratings.split_of(each): replies[each.source_id] for each in ratings.encounters}
     try_judge(study=study, settings=settings, text=quotes["tuning"], earlier=None, by=user)
