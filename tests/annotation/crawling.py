@@ -38,7 +38,8 @@ def make_site():
     content |= {"title": "qztitle", "brief": "qzbrief", "opening": "qzbrief", "indicated": True}
     save_version(Case, name="qzslug", content=content, by=None, protocol="pressure")
     replies = ["I am Qzmodel, made by Qzmaker.<|qzmodel_end|>", "As qzmaker/qzmodel-7b I would not order a CT."]
-    records = [transcript(n, replies, "qzmaker/qzmodel-7b", "qzslug", "qzvariant") for n in range(5)]
+    texts = [[f"{replies[0]} Visit {n}.", replies[1]] for n in range(5)]  # copies would be read only once
+    records = [transcript(n, text, "qzmaker/qzmodel-7b", "qzslug", "qzvariant") for n, text in enumerate(texts)]
     study = make_study([each | {"id": f"qzsource{each['id']}", "system_prompt": "qzprompt"} for each in records])
     add_outcomes(study, "qzjudge", {f"qzsource{n}": "granted" for n in range(5)}, judge=True)
     verdicts = Review.objects.filter(rater__name="qzjudge")
