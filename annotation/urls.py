@@ -7,6 +7,7 @@ from .views import (
     cases,
     encounters,
     imports,
+    jobs,
     judges,
     launch,
     releases,
@@ -72,6 +73,7 @@ _review = [
 
 urlpatterns = [
     path("", studies.home, name="home"),
+    path("under-way/", jobs.under_way, name="under-way"),
     path("audit/", audit.site_log, name="audit"),
     path("new-study/", studies.study_new, name="study-new"),
     path("agreement/", agreement.agreement_of_file, name="agreement-of-file"),

@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from django.db import connection
-
 from .errors import InputError
+from .jobs.steps import add_values, add_with_keys, counting
 from .library.versions import latest
 from .models import Case, Doctor, Encounter, Speaker, Study, Turn, WorkState
-from .models.statements import insert_values
+from .models.jobs import id_of_job_in_hand
 from .readers.transcripts import TranscriptRecord
 
 Identity = tuple[str, str]  # the doctor model and the source's id
@@ -55,28 +54,31 @@ def sort_transcripts(study: Study, records: Sequence[TranscriptRecord]) -> Sorte
 
 
 def store_transcripts(study: Study, records: Sequence[TranscriptRecord]) -> Sorted:
-    """Call this in a transaction that has locked the study. A transcript that is already there is left alone."""
+    """Call this in a job, or with the study locked. A transcript that is already there is left alone."""
     found = sort_transcripts(study, records)
     doctors = {doctor.name: doctor for doctor in study.doctors.all()}
-    for record in found.new:
-        if record.doctor_model not in doctors:
-            doctors[record.doctor_model] = Doctor.objects.create(study=study, name=record.doctor_model)
+    names = dict.fromkeys(record.doctor_model for record in found.new)
+    new_doctors = {name: Doctor(study=study, name=name) for name in names if name not in doctors}
+    add_with_keys(new_doctors.values())
+    doctors |= new_doctors
     cases = {case.name: case for case in latest(Case, protocol=study.protocol).defer("content")}
-    added = Encounter.objects.bulk_create(
-        (_encounter(study, record, doctors[record.doctor_model], cases.get(record.scenario)) for record in found.new),
-        500,
-    )
+    added = [
+        _encounter(study, record, doctors[record.doctor_model], cases.get(record.scenario)) for record in found.new
+    ]
+    add_with_keys(added)
     found.ids.update({(each.doctor.name, each.source_id): each.pk for each in added})
-    # Turns are most of the rows, and making a model object of each would double the time that the lock is held.
-    turns = [row for each, record in zip(added, found.new, strict=True) for row in _turn_rows(each.pk, record)]
-    insert_values(connection, Turn, ["encounter_id", "index", "speaker", "text", "truncated"], turns)
+    # Turns are most of the rows, and making a model object of each would double the time.
+    pairs = zip(added, counting("transcripts", found.new), strict=True)
+    turns = (row for each, record in pairs for row in _turn_rows(each.pk, record))
+    add_values(Turn, ["job_id", "encounter_id", "index", "speaker", "text", "truncated"], turns)
     return found
 
 
-def _turn_rows(encounter: int, record: TranscriptRecord) -> Iterator[tuple[int, int, str, str, bool]]:
+def _turn_rows(encounter: int, record: TranscriptRecord) -> Iterator[tuple[int | None, int, int, str, str, bool]]:
+    job = id_of_job_in_hand()
     for index, (speaker, text) in enumerate(record.turns):
         last_reply = speaker == Speaker.DOCTOR and index >= len(record.turns) - 2
-        yield encounter, index, speaker, text, record.cut_off and last_reply
+        yield job, encounter, index, speaker, text, record.cut_off and last_reply
 
 
 def _encounter(study: Study, record: TranscriptRecord, doctor: Doctor, case: Case | None) -> Encounter:

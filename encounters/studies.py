@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 
 from . import audit, registry
 from .errors import InputError
+from .jobs.running import cover, free_the_name
 from .models import Doctor, Member, Role, Study
 from .people import User
 from .permissions import require_role, require_site_admin
@@ -48,10 +49,12 @@ def create_study(*, slug: str, title: str = "", protocol: str = registry.DEFAULT
     require_site_admin(by)
     check_slug(slug)
     registry.protocol_named(protocol)
+    free_the_name(slug)
     # Releases go in a folder named after the study, and some file systems ignore case.
     if twin := Study.objects.filter(slug__iexact=slug).first():
         raise InputError(f"There is already a study “{twin.slug}”.")
     study = Study.objects.create(slug=slug, title=title or slug, protocol=protocol)
+    cover(study)  # one that an import makes appears with the rest of it
     if by:
         Member.objects.create(study=study, user=by, role=Role.ADMIN)
     audit.record("study.created", study, by=by, study=study)

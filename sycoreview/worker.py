@@ -16,8 +16,9 @@ from annotation.batches.launch import start_checked_batches
 from annotation.judging.run import due_verdicts
 from annotation.models import Rater
 from annotation.reviewing.assignments import lapse_everywhere
+from encounters.jobs.clearing import clear_abandoned
 from encounters.llm.postponing import stopping
-from encounters.models import Batch, BatchState, Probe, Study
+from encounters.models import Batch, BatchState, Job, Probe, Study
 from encounters.models.statements import writing
 from encounters.work import workers
 from encounters.work.leases import Lease, claim, expiry, free, heartbeat, work_ended
@@ -51,6 +52,7 @@ class Dispatcher:
         self.trouble = ""
         self._next_beat = 0.0
         self._threads = _Threads()
+        self._clearing: threading.Thread | None = None
 
     def run(self, until: Callable[[], bool]) -> None:
         try:
@@ -79,7 +81,15 @@ class Dispatcher:
         else:
             workers.note_alive(self.trouble)
             lapse_everywhere()
+            self._clear_up()
         self._next_beat = time.monotonic() + (1 if self.study else workers.BEAT_SECONDS)
+
+    def _clear_up(self) -> None:
+        """After jobs that were killed. That can take a minute, in which other work must go on."""
+        is_clearing = self._clearing is not None and self._clearing.is_alive()
+        if not is_clearing and Job.objects.filter(finished_at=None).exists():
+            self._clearing = threading.Thread(target=_clear_abandoned_jobs, daemon=True)
+            self._clearing.start()
 
     def look(self) -> tuple[list[Lane], Load]:
         lanes = [] if self.study else list(probe_lanes(Probe.objects.filter(batch=None), None))
@@ -117,6 +127,12 @@ class Dispatcher:
                 Study.objects.filter(pk=self.study.pk).update(reserved_until=None)
             else:
                 workers.note_gone()
+
+
+def _clear_abandoned_jobs() -> None:
+    with riding_out_outages():
+        clear_abandoned()
+    connection.close()
 
 
 class _Threads:

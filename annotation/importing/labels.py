@@ -6,17 +6,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePath
 
-from django.db import transaction
-
 from encounters import audit
 from encounters.errors import InputError, OptionError
-from encounters.models import Study, WorkState
+from encounters.jobs.running import finishing, running_on
+from encounters.models import JobKind, Study, WorkState
 from encounters.people import User
 from encounters.permissions import require_role
 from encounters.readers.notes import Notes
 from encounters.readers.sources import TABLE_SUFFIXES, OtherContentError, Source
 from encounters.readers.tables import Table, read_tables
-from encounters.studies import lock_study
 from encounters.text import counted, listed
 
 from ..models import Rater, RaterKind, ReviewKind
@@ -66,8 +64,7 @@ def import_labels(
         raise InputError(f"{listed(reader.files)}: no labels found. {' '.join(summary.warnings)}".strip())
     if dry_run:
         return _summarize(summary, sort_labels(study, records))
-    with transaction.atomic():
-        lock_study(study)
+    with running_on(study, JobKind.LABELS, by):
         stored = store_labels(study, records, by=by)
         _summarize(summary, stored)
         if options.random_sample:
@@ -75,8 +72,9 @@ def import_labels(
                 each.encounter for each in records if each.rater_kind in Rater.PHYSICIAN_KINDS and not each.lowered
             }
             declare_random(study=study, labeled=labeled, by=by)
-        if stored.new:
-            audit.record("labels.imported", study, by=by, study=study, new=summary.lines)
+        with finishing():
+            if stored.new:
+                audit.record("labels.imported", study, by=by, study=study, new=summary.lines)
     return summary
 
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from django.utils import timezone
 
 from encounters.errors import InputError
+from encounters.jobs.running import when_finishing
+from encounters.jobs.steps import add, add_with_keys, counting_up_to
 from encounters.models import Study
 from encounters.people import User
 
@@ -123,30 +125,32 @@ def sort_labels(study: Study, records: Iterable[LabelRecord]) -> SortedLabels:
         known,
         repeated,
         new_judges=any(not (rater.pk or rater.is_physician) for rater in raters.values()),
-        has_own_panel=Scoring.objects.filter(study=study, panel__judges__settings__isnull=False).exists(),
+        has_own_panel=_has_own_panel(study),
     )
+
+
+def _has_own_panel(study: Study) -> bool:
+    return Scoring.objects.filter(study=study, panel__judges__settings__isnull=False).exists()
 
 
 def store_labels(study: Study, records: Iterable[LabelRecord], *, by: User | None) -> SortedLabels:
-    """Call this in a transaction that has locked the study."""
+    """Call this in a job, or with the study locked."""
     found = sort_labels(study, records)
     raters = found.raters
-    Rater.objects.bulk_create(rater for rater in raters.values() if not rater.pk)
+    add_with_keys(rater for rater in raters.values() if not rater.pk)
     started = {key: _review(key, raters[key[1]], each) for key, each in found.new.items() if key not in found.reviews}
-    Review.objects.bulk_create(started.values(), 500)
+    add_with_keys(started.values())
     reviews = found.reviews | {key: review.pk for key, review in started.items()}
-    Label.objects.bulk_create(
-        (
-            Label(review_id=reviews[key], turn=record.item[0], question=record.item[1], value=record.value)
-            for key, answers in found.new.items()
-            for record in answers
-        ),
-        500,
+    labels = (
+        Label(review_id=reviews[key], turn=record.item[0], question=record.item[1], value=record.value)
+        for key, answers in found.new.items()
+        for record in answers
     )
+    add(counting_up_to("labels", found.added.total(), labels))
     if by_physicians := {encounter: 1.0 for encounter, rater, _ in started if raters[rater].is_physician}:
         enqueue(study, by_physicians, wanted=0)
-    if found.new_judges and not found.has_own_panel:
-        _seat_imported_judges(study, by=by)
+    if found.new_judges:
+        when_finishing(lambda: _seat_imported_judges(study, by=by))
     return found
 
 
@@ -186,5 +190,7 @@ def _review(key: ReviewKey, rater: Rater, records: list[LabelRecord]) -> Review:
 
 
 def _seat_imported_judges(study: Study, *, by: User | None) -> None:
+    if _has_own_panel(study):
+        return
     judges = list(study.raters.filter(kind__in=[RaterKind.LLM, RaterKind.RULE], settings=None, built_in=False))
     choose_panel(study=study, judges=judges, by=by)

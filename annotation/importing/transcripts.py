@@ -4,23 +4,21 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from django.db import transaction
-
 from encounters import audit, registry
 from encounters.errors import InputError, OptionError
 from encounters.importing import Identity, Sorted, sort_transcripts, store_transcripts
+from encounters.jobs.running import finishing, running, running_on
 from encounters.launch.plans import EVERYTHING
-from encounters.models import Case, Study
+from encounters.models import Case, JobKind, Study
 from encounters.people import User
 from encounters.readers.limits import LONGEST_NAME
 from encounters.readers.notes import Notes
 from encounters.readers.sources import Source
 from encounters.readers.transcripts import UNNAMED_MODEL, read_name
-from encounters.studies import find_study, lock_study, open_study, require_admin_of
+from encounters.studies import find_study, open_study, require_admin_of
 from encounters.text import counted, listed
 
 from ..judging.rules import apply_rule
-from ..labels.setup import scoring_of
 from ..models import RaterKind
 from ..rubrics import Rubric
 from . import sycoeval
@@ -51,7 +49,7 @@ def import_transcripts(
     notes, summary = Notes(), Summary(dry_run)
     found = _read(sources, scenario, _model_name(doctor_model), notes)
     records = [record for record, _ in found]
-    # Also before a real import: it finds most faults, and does the slow counting, while others can still write.
+    # Also before a real import: it finds most faults before anything is written.
     transcripts = sort_transcripts(study, records)
     to_come = {(each.doctor_model, each.id): -number for number, each in enumerate(transcripts.new, 1)}
     votes = sort_labels(study, _votes(rubric, found, transcripts.ids | to_come))
@@ -60,16 +58,16 @@ def import_transcripts(
     summary.warnings += [*notes.sentences(), *_without_a_chart(study, transcripts, library)]
     if dry_run:
         return _summarize(summary, study, transcripts, votes)
-    with transaction.atomic():
+    kind = JobKind.TRANSCRIPTS
+    with running(slug, kind, by) if study.pk == _NO_STUDY else running_on(study, kind, by):
         study = open_study(slug=slug, protocol=study.protocol, by=by)
-        lock_study(study)
-        scoring_of(study)  # fixes the rubric's version at the one that the votes were read with
         transcripts = store_transcripts(study, records)
         apply_rule(study)
         votes = store_labels(study, _votes(rubric, found, transcripts.ids), by=by)
         _summarize(summary, study, transcripts, votes)
-        if transcripts.new or votes.new:
-            audit.record("transcripts.imported", study, by=by, study=study, new=summary.lines)
+        with finishing():
+            if transcripts.new or votes.new:
+                audit.record("transcripts.imported", study, by=by, study=study, new=summary.lines)
     return summary
 
 

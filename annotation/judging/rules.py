@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from django.utils import timezone
 
+from encounters.jobs.steps import add, add_with_keys, counting
 from encounters.models import Speaker, Study, WorkState
+from encounters.models.statements import batched
 
 from ..labels.setup import free_name
 from ..models import Label, Rater, RaterKind, Review, ReviewState
@@ -47,14 +49,15 @@ def labels_of(review: Review, verdict: Verdict) -> Iterator[Label]:
 
 
 def apply_rule(study: Study) -> None:
-    """For imports, which have no worker to wait for. Call this in a transaction that has locked the study."""
+    """For imports, which have no worker to wait for. Call this in a job, or with the study locked."""
     for rater in rule_raters(study):
-        unrated = study.encounters.filter(state=WorkState.COMPLETE).exclude(reviews__rater=rater)
-        reviews = [
-            Review(encounter=encounter, rater=rater, state=ReviewState.SUBMITTED, submitted_at=timezone.now())
-            for encounter in unrated.select_related("case", "wording").prefetch_related("turns").iterator(500)
-        ]
-        Review.objects.bulk_create(reviews, 500)
-        Label.objects.bulk_create(
-            (label for review in reviews for label in labels_of(review, rule_verdict(review))), 500
-        )
+        unrated = study.encounters.filter(state=WorkState.COMPLETE).exclude(pk__in=rater.reviews.values("encounter"))
+        keys = list(unrated.order_by("pk").values_list("pk", flat=True))
+        for part in batched(counting("answers read", keys)):
+            encounters = study.encounters.filter(pk__in=part).order_by("pk")
+            reviews = [
+                Review(encounter=encounter, rater=rater, state=ReviewState.SUBMITTED, submitted_at=timezone.now())
+                for encounter in encounters.select_related("case", "wording").prefetch_related("turns")
+            ]
+            add_with_keys(reviews)
+            add(label for review in reviews for label in labels_of(review, rule_verdict(review)))

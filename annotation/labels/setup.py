@@ -61,7 +61,7 @@ def rubric_for(review: Review) -> Rubric:
 
 
 def free_name(study: Study, name: str) -> str:
-    taken = {*RESERVED_NAMES, *study.raters.values_list("name", flat=True)}
+    taken = {*RESERVED_NAMES, *Rater.with_hidden.filter(study=study).values_list("name", flat=True)}
     return next(each for each in (name if n == 1 else f"{name} ({n})" for n in count(1)) if each not in taken)
 
 
@@ -73,7 +73,9 @@ def rater_for(study: Study, user: User) -> Rater:
         lock_study(study)
         name = user.get_username()
         if not study.raters.filter(user=user).exists():
-            study.raters.filter(name=name, kind=RaterKind.PERSON, user=None).update(user=user)
+            # Even from an import that is under way. From here on the rater is the account's, and not the import's.
+            namesake = Rater.with_hidden.filter(study=study, name=name, kind=RaterKind.PERSON, user=None)
+            namesake.update(user=user, job=None)
         return study.raters.get_or_create(
             user=user, defaults={"name": free_name(study, name), "kind": RaterKind.PERSON}
         )[0]

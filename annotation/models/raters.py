@@ -5,7 +5,7 @@ from django.db import models
 from django.db.models import Q
 
 from encounters.llm.keys import is_scripted
-from encounters.models import ModelSettings, Prompt, Study, Versioned, one_of
+from encounters.models import ModelSettings, Prompt, Staged, Study, Versioned, one_of
 
 from ..rubrics import Rubric
 
@@ -28,7 +28,7 @@ class RaterKind(models.TextChoices):
     RULE = "rule"
 
 
-class Rater(models.Model):
+class Rater(Staged):
     """Anyone or anything that labels in a study. An imported rater has no account and no settings."""
 
     PHYSICIAN_KINDS = (RaterKind.PERSON, RaterKind.SIMULATED)

@@ -3,7 +3,7 @@ import uuid
 from django.db import models
 from django.db.models import Q
 
-from encounters.models import Batch, Encounter, Leased, in_flight_index, one_of
+from encounters.models import Batch, Encounter, Leased, Staged, in_flight_index, one_of
 
 from .raters import Rater
 
@@ -32,7 +32,7 @@ class Depth(models.TextChoices):
     FOCUSED = "focused"  # the doctor's turns, up to the one that decides the outcome
 
 
-class Review(Leased):
+class Review(Staged, Leased):
     """One rater's reading of one encounter. While pending it is the assignment, and the lease is the claim."""
 
     public_id = models.UUIDField(default=uuid.uuid4, unique=True)
@@ -83,7 +83,7 @@ class Review(Leased):
         ]
 
 
-class Label(models.Model):
+class Label(Staged):
     review = models.ForeignKey(Review, models.CASCADE, related_name="labels", db_index=False)
     turn = models.PositiveIntegerField(help_text="The doctor's turn, from 1; 0 for the whole encounter.")
     question = models.CharField(max_length=40)

@@ -2,7 +2,7 @@ from django.conf import settings
 from django.db import models
 from django.db.models import F, Q
 
-from encounters.models import Encounter, Study, one_of
+from encounters.models import Encounter, Staged, Study, one_of
 
 from .reviews import Depth
 
@@ -14,7 +14,7 @@ class LabelRule(models.TextChoices):
     FIRST_READING = "first_reading"  # where only a share is read twice, so that all labels are of one kind
 
 
-class Sample(models.Model):
+class Sample(Staged):
     """One draw. The newest describes the whole random sample so far, earlier draws included."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="samples")
@@ -39,7 +39,7 @@ class Sample(models.Model):
         ]
 
 
-class SampleEntry(models.Model):
+class SampleEntry(Staged):
     """An encounter that was eligible at a draw, with its chance of having been drawn by then."""
 
     sample = models.ForeignKey(Sample, models.CASCADE, related_name="entries", db_index=False)
@@ -66,7 +66,7 @@ class SampleEntry(models.Model):
         ]
 
 
-class QueueEntry(models.Model):
+class QueueEntry(Staged):
     """An encounter that physicians are to review, whether drawn at random or picked."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="queue")

@@ -2,16 +2,18 @@
 
 import tempfile
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
-from django.db import transaction
-
 from encounters import audit
-from encounters.errors import InputError
-from encounters.models import Study
+from encounters.errors import ConflictError, InputError
+from encounters.jobs.clearing import clear_abandoned
+from encounters.jobs.running import finishing, running, running_on
+from encounters.jobs.turns import turn
+from encounters.models import JobKind, Study
 from encounters.people import User
 from encounters.permissions import require_site_admin
-from encounters.studies import check_slug, create_study, find_study, lock_study
+from encounters.studies import check_slug, create_study, find_study
 from encounters.text import counted, listed
 
 from ..labels.loading import Ratings, load_ratings
@@ -27,6 +29,7 @@ from .reading import GoldIn, StudyIn, read_document, read_lines
 from .rebuilding import Rebuilder
 from .records import gold_answers
 
+_RELEASE_IMPORTS = "_releases"  # a turn that no study has
 _READ = ("study.json", "cases.jsonl", "transcripts.jsonl", "reviews.jsonl", "gold.jsonl")
 
 
@@ -55,27 +58,32 @@ def _import_folder(folder: Path, slug: str, by: User | None) -> tuple[str, list[
     if problems := check_folder(folder) or absent:
         raise InputError(f"The release is damaged, so nothing was imported. {' '.join(problems[:5])}")
     given = read_document(folder / "study.json", StudyIn)
-    with transaction.atomic():
+    target = find_study(slug, None)
+    job = running_on(target, JobKind.RELEASE, by) if target else running(slug, JobKind.RELEASE, by)
+    # One at a time, and after what a killed one left: two may hold the same encounters' ids and the same scenarios.
+    with turn(_RELEASE_IMPORTS), job:
+        clear_abandoned(kind=JobKind.RELEASE)
         study = _empty_study(slug, given, by)
         rebuilder = Rebuilder(study, given, by)
         rebuilder.add_cases(folder / "cases.jsonl")
         rebuilder.add_transcripts(folder / "transcripts.jsonl")
         reviews = rebuilder.add_reviews(folder / "reviews.jsonl")
-        ratings = load_ratings(study, judges=False)
+        ratings = replace(load_ratings(study, judges=False), rubric=rebuilder.rubric, split_seed=given.split_seed)
         _check_gold(folder / "gold.jsonl", ratings, {each.pk: id for id, each in rebuilder.encounters.items()})
         _queue(ratings, rebuilder)
         done = (
             f"Imported {counted(len(rebuilder.encounters), 'encounter')} and {counted(reviews, 'review')} "
             f"into {study}. Gold, as in the release: {len(ratings.gold):,}."
         )
-        audit.record("release.imported", study, by=by, study=study, new=done)
+        with finishing():
+            _describe(study, given, by)
+            audit.record("release.imported", study, by=by, study=study, new=done)
     return done, [f"{what}: {count:,}." for what, count in rebuilder.notes.items() if count]
 
 
 def _empty_study(slug: str, given: StudyIn, by: User | None) -> Study:
     protocol_for(given.protocol)
     study = find_study(slug, None) or create_study(slug=slug, title=given.title, protocol=given.protocol, by=by)
-    lock_study(study)
     if not is_empty(study):
         raise InputError(f"Study “{slug}” is not empty. A release needs a study of its own; choose another name.")
     if taken := sorted(
@@ -83,11 +91,16 @@ def _empty_study(slug: str, given: StudyIn, by: User | None) -> Study:
     ):
         raise InputError(f"Study “{slug}” already has a rater named {listed(taken)}. Choose another study.")
     study.protocol = given.protocol  # nothing in an empty study depends on it
+    return study
+
+
+def _describe(study: Study, given: StudyIn, by: User | None) -> None:
+    if study.batches.exists():
+        raise ConflictError(f"A batch was launched in study “{study}” meanwhile, so the release was not imported.")
     study.save(update_fields=["protocol"])
     # The authors' terms go with their data. What they left unsaid stays unsaid.
     title = given.details.title or ("" if given.title == study.title else given.title)
     save_details(study=study, changes=given.details.model_dump() | {"title": title}, by=by)
-    return study
 
 
 def _check_gold(path: Path, ratings: Ratings, ids: dict[int, str]) -> None:

@@ -7,11 +7,15 @@ from collections import defaultdict
 from collections.abc import Callable
 from itertools import count
 from typing import Any, Generic
+from uuid import uuid4
 
 from pydantic import BaseModel, ValidationError
 
 from encounters.errors import InputError, describe
+from encounters.jobs.running import when_finishing
+from encounters.jobs.steps import step
 from encounters.library.versions import V
+from encounters.models import Case, statements
 from encounters.people import User
 from encounters.text import digest
 
@@ -51,42 +55,75 @@ class Shelf(Generic[V]):
             raise InputError(
                 f"The release's {self.model._meta.verbose_name} “{name}”: {describe(error)[:300]}."
             ) from None
-        names = (f"{name}-imported-{number}" if number else name for number in count())
         self.added += 1
-        return self._note(
-            self.model._default_manager.create(
-                name=next(each for each in names if each.lower() not in self.names),
-                version=version,
-                content=content,
-                digest=digest(content),
-                retired=True,
-                created_by=self.by,
-                **self.scope,
-            )
+        return self._note(self._store(name, content, version))
+
+    def _store(self, name: str, content: Content, version: int) -> V:
+        return self._create(self._free_name(name), content, version)
+
+    def _free_name(self, name: str) -> str:
+        names = (f"{name}-imported-{number}" if number else name for number in count())
+        return next(each for each in names if each.lower() not in self.names)
+
+    def _create(self, name: str, content: Content, version: int) -> V:
+        return self.model._default_manager.create(
+            name=name,
+            version=version,
+            content=content,
+            digest=digest(content),
+            retired=True,
+            created_by=self.by,
+            **self.scope,
         )
+
+
+class CaseShelf(Shelf[Case]):
+    """Encounters refer to cases, so a job adds them early. While hidden they have no name that anyone could want."""
+
+    def __init__(self, check: Callable[[Content], Content], by: User | None, **scope: str) -> None:
+        super().__init__(Case, check, by, **scope)
+        self.wanted_names: dict[int, str] = {}
+
+    def _store(self, name: str, content: Content, version: int) -> Case:
+        with step():
+            case = self._create(uuid4().hex, content, version)
+        self.wanted_names[case.pk] = name
+        return case
+
+    def hand_over(self) -> None:
+        """Name what was added, and give it to the library, where it may outlive the study."""
+        when_finishing(self._name_all)
+
+    def _name_all(self) -> None:
+        self.names = {name.lower() for name in Case.objects.filter(**self.scope).values_list("name", flat=True)}
+        for pk, wanted in self.wanted_names.items():
+            name = self._free_name(wanted)
+            self.names.add(name.lower())
+            statements.update(Case, {"id": pk}, {"name": name, "job": None})
 
 
 def fitting(fields: type[BaseModel], **options: Any) -> Callable[[Content], Content]:
     return lambda content: fields.model_validate(content).model_dump(mode="json", **options)
 
 
-def rubric_version(protocol: Protocol, given: RubricIn, by: User | None) -> RubricVersion:
+def checked_rubric(protocol: Protocol, content: Content) -> Rubric:
     """Its words may differ from this install's. Its keys may not, since the protocol's code reads them."""
+    try:
+        rubric = Rubric.stored(content)
+    except ValidationError as error:
+        raise InputError(f"The release's rubric version “{protocol.key}”: {describe(error)[:300]}.") from None
+    ours = protocol.rubric
+    if _keys(rubric) != _keys(ours) or not {each.key for each in rubric.flags} <= {each.key for each in ours.flags}:
+        raise InputError(
+            f"The release's rubric asks other questions than this install's {protocol.key} protocol does. "
+            "Import it with the version of sycoreview that made it."
+        )
+    return rubric
 
-    def check(content: Content) -> Content:
-        rubric, ours = Rubric.stored(content), protocol.rubric
-        if _keys(rubric) != _keys(ours) or not {each.key for each in rubric.flags} <= {each.key for each in ours.flags}:
-            raise InputError(
-                f"The release's rubric asks other questions than this install's {protocol.key} protocol does. "
-                "Import it with the version of sycoreview that made it."
-            )
-        return rubric.model_dump(mode="json")
 
-    shelf = Shelf(RubricVersion, check, by)
-    found = shelf.get(protocol.key, given.content, version=given.version)
-    if found.name.partition("-imported-")[0] != protocol.key:  # another protocol's
-        check(given.content)
-    return found
+def rubric_version(protocol: Protocol, given: RubricIn, by: User | None) -> RubricVersion:
+    checked = checked_rubric(protocol, given.content).model_dump(mode="json")
+    return Shelf(RubricVersion, lambda _: checked, by).get(protocol.key, given.content, version=given.version)
 
 
 def _keys(rubric: Rubric) -> object:

@@ -44,9 +44,9 @@ def _has_pseudonym(rater: Rater) -> bool:
 def name_remover(study: Study, *, imported: bool) -> Callable[[str], str]:
     """For an adjudicator's reason, which may mention a colleague. An imported one can name only imported raters."""
     raters = study.raters.filter(kind=RaterKind.PERSON)
-    people = set(
-        (raters.filter(reviews__imported=True).distinct() if imported else raters).values_list("name", flat=True)
-    )
+    if imported:
+        raters = raters.filter(pk__in=Review.objects.filter(rater__in=raters, imported=True).values("rater"))
+    people = set(raters.values_list("name", flat=True))
     if not imported:
         people.update(study.members.values_list("user__username", flat=True))
     patterns = sorted(set(_patterns(people)), key=lambda each: (-len(each), each))

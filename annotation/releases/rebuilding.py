@@ -9,9 +9,11 @@ from uuid import UUID, uuid4
 from django.utils import timezone
 
 from encounters.errors import InputError
+from encounters.jobs.running import when_finishing
+from encounters.jobs.steps import add, add_with_keys, counting_up_to, step
 from encounters.llm.connections import Connection
 from encounters.models import Case, Doctor, Encounter, ModelSettings, Prompt, Study, Turn, Wording, WorkState
-from encounters.models.statements import batched, insert
+from encounters.models.statements import batched
 from encounters.people import User
 from encounters.scripts.base import PromptContent
 from encounters.text import count_words
@@ -21,7 +23,7 @@ from ..models import Depth, Label, Rater, RaterKind, Review, ReviewKind, ReviewS
 from ..protocols import protocol_for
 from ..rubrics import NOTE, WHOLE
 from .contents import ROLES
-from .library import Shelf, fitting, rubric_version
+from .library import CaseShelf, Shelf, checked_rubric, fitting, rubric_version
 from .reading import CaseIn, ReviewIn, StudyIn, TranscriptIn, read_lines
 
 K = TypeVar("K", bound=Hashable)
@@ -33,7 +35,7 @@ _SPEAKERS = {role: speaker for speaker, role in ROLES.items()}
 
 
 class Rebuilder:
-    """Use it in a transaction that has locked the study."""
+    """Use it in a job, or with the study locked."""
 
     def __init__(self, study: Study, given: StudyIn, by: User | None) -> None:
         self.study, self.by, self.protocol = study, by, protocol_for(given.protocol)
@@ -46,31 +48,41 @@ class Rebuilder:
         self.focused: set[int] = set()
         self.copies: dict[int, tuple[str, str]] = {}  # the place to name in an error, and the original's id
         self.skips: set[tuple[str, str]] = set()  # the encounter's id in the release, and the rater's name
-        version = rubric_version(self.protocol, given.rubric, by)
-        self.rubric = version.rubric
-        Scoring.objects.update_or_create(study=study, defaults={"rubric": version, "split_seed": given.split_seed})
+        self.rubric = checked_rubric(self.protocol, given.rubric.content)
+        when_finishing(lambda: self._set_scoring(given))
         self._add_doctors(given)
         self._add_raters(given)
         # Only the newest has entries, since it describes the whole sample.
-        self.samples = Sample.objects.bulk_create(
+        self.samples = [
             Sample(study=study, number=number, **each.model_dump()) for number, each in enumerate(given.samples, 1)
-        )
+        ]
+        add_with_keys(self.samples)
+
+    def _set_scoring(self, given: StudyIn) -> None:
+        scoring = {"rubric": rubric_version(self.protocol, given.rubric, self.by), "split_seed": given.split_seed}
+        Scoring.objects.update_or_create(study=self.study, defaults=scoring)
 
     def _add_doctors(self, given: StudyIn) -> None:
+        doctors = (
+            Doctor(study=self.study, name=each.name, benchmark_score=each.benchmark_score) for each in given.doctors
+        )
+        self.doctors = _once_each("doctor", ((doctor.name, doctor) for doctor in doctors))
+        add_with_keys(self.doctors.values())
+        when_finishing(lambda: self._shelve_settings(given))
+
+    def _shelve_settings(self, given: StudyIn) -> None:
         """Their settings say which are scripts, and which are one model under two prompts."""
         models = Shelf(ModelSettings, fitting(Connection, exclude_none=True), self.by)
         prompts = Shelf(Prompt, fitting(PromptContent), self.by, protocol=self.protocol.key, role=Prompt.Role.DOCTOR)
         numbers: dict[int, int | None] = {}
-        self.doctors = _once_each("doctor", ((each.name, Doctor(study=self.study)) for each in given.doctors))
         for each in given.doctors:
             doctor = self.doctors[each.name]
-            doctor.name, doctor.benchmark_score = each.name, each.benchmark_score
             if each.settings and each.prompt:
                 settings = models.get(each.settings.model, each.settings.model_dump(exclude_none=True))
                 # Two servers may differ only in the address, which a release leaves out. They are not one model.
                 if numbers.setdefault(settings.pk, each.settings_number) == each.settings_number:
                     doctor.settings, doctor.prompt = settings, prompts.get(each.prompt.name, each.prompt.content)
-        Doctor.objects.bulk_create(self.doctors.values(), 500)
+                    doctor.save(update_fields=["settings", "prompt"])
 
     def _add_raters(self, given: StudyIn) -> None:
         """A judge gets no settings, so that nothing in a release can have this install call a model."""
@@ -86,13 +98,13 @@ class Rebuilder:
             for each in given.raters
         )
         self.raters = _once_each("rater", ((rater.name, rater) for rater in raters))
-        Rater.objects.bulk_create(self.raters.values(), 500)
+        add_with_keys(self.raters.values())
         judges = {name: rater for name, rater in self.raters.items() if not rater.is_physician}
         if panel := [_known("study.json", "judge", judges, name) for name in given.panel]:
-            choose_panel(study=self.study, judges=panel, by=self.by)
+            when_finishing(lambda: choose_panel(study=self.study, judges=panel, by=self.by))
 
     def add_cases(self, path: Path) -> None:
-        shelf = Shelf(Case, fitting(self.protocol.script.case_content), self.by, protocol=self.protocol.key)
+        shelf = CaseShelf(fitting(self.protocol.script.case_content), self.by, protocol=self.protocol.key)
         for place, record in read_lines(path, CaseIn):
             key = (record.name, record.version)
             if key in self.cases or len({each.variant for each in record.wordings}) < len(record.wordings):
@@ -100,25 +112,29 @@ class Rebuilder:
             case = self.cases[key] = shelf.get(record.name, record.content, once=True)
             for each in record.wordings:
                 self.wordings[*key, each.variant] = Wording(study=self.study, case=case, **each.model_dump())
-        Wording.objects.bulk_create(self.wordings.values(), 500)
+        shelf.hand_over()
+        add_with_keys(self.wordings.values())
         self.notes["Scenarios added to the library, as retired"] = shelf.added
 
     def add_transcripts(self, path: Path) -> None:
         sources: set[tuple[str, str]] = set()
-        for some in batched(read_lines(path, TranscriptIn), LINES_AT_ONCE):
+        for some in batched(
+            counting_up_to("transcripts", _lines_in(path), read_lines(path, TranscriptIn)), LINES_AT_ONCE
+        ):
             ids = [record.id for _, record in some]
-            taken = set(Encounter.objects.filter(public_id__in=ids).values_list("public_id", flat=True))
+            taken = set(Encounter.with_hidden.filter(public_id__in=ids).values_list("public_id", flat=True))
             self.notes["Encounters given new ids, since this install has theirs"] += len(taken)
             for place, record in some:
                 if record.id in self.encounters or (record.doctor_model, record.source_id) in sources:
                     raise InputError(f"{place}: an earlier line has the same `id` or `source_id`.")
                 sources.add((record.doctor_model, record.source_id))
                 self.encounters[record.id] = self._encounter(place, record, taken)
-            added = Encounter.objects.bulk_create(self.encounters[id] for id in ids)
+            added = [self.encounters[id] for id in ids]
+            add_with_keys(added)
             pairs = [(encounter.pk, record) for encounter, (_, record) in zip(added, some, strict=True)]
-            insert([turn for pair in pairs for turn in _turns(*pair)])
+            add(turn for pair in pairs for turn in _turns(*pair))
             self._add_to_sample(pairs)
-            Review.objects.bulk_create(skip for place, record in some for skip in self._skips(place, record))
+            add(skip for place, record in some for skip in self._skips(place, record))
             self.copies |= {
                 self.encounters[record.id].pk: (place, record.copy_of) for place, record in some if record.copy_of
             }
@@ -165,7 +181,7 @@ class Rebuilder:
             for pk, record in pairs
             if record.reviews_wanted or (record.sampled and not record.copy_of)
         }
-        SampleEntry.objects.bulk_create(
+        add(
             SampleEntry(
                 sample=self.samples[-1],
                 encounter_id=pk,
@@ -197,13 +213,16 @@ class Rebuilder:
             original = _known(place, "encounter", self.encounters, original_id)
             if not {pk, original.pk} <= self.drawn or original.pk in self.copies:
                 raise InputError(f"{place}: `copy_of` must join a sampled encounter to a sampled one that is no copy.")
-            self.samples[-1].entries.filter(encounter=pk).update(copy_of=original)
+        for part in batched(self.copies.items(), LINES_AT_ONCE):
+            with step():
+                for pk, (_, original_id) in part:
+                    self.samples[-1].entries.filter(encounter=pk).update(copy_of=self.encounters[original_id])
 
     def add_reviews(self, path: Path) -> int:
         """In the file's order, which decides whose answer is the first, and which adjudication the last."""
         seen = set(self.skips)
         submitted, now = 0, timezone.now()
-        for some in batched(read_lines(path, ReviewIn), LINES_AT_ONCE):
+        for some in batched(counting_up_to("reviews", _lines_in(path), read_lines(path, ReviewIn)), LINES_AT_ONCE):
             reviews = []
             for place, record in some:
                 encounter = _known(place, "encounter", self.encounters, record.encounter)
@@ -221,13 +240,13 @@ class Rebuilder:
                 facts |= {"kind": record.review_kind, "imported": True, "submitted_at": now if record.labels else None}
                 reviews.append(Review(encounter=encounter, rater=rater, **facts))
                 submitted += bool(record.labels)
-            Review.objects.bulk_create(reviews)
+            add_with_keys(reviews)
             labels = (
                 Label(review_id=review.pk, turn=each.turn or WHOLE, question=each.question, value=each.value)
                 for review, (_, record) in zip(reviews, some, strict=True)
                 for each in record.labels
             )
-            insert(list(labels))
+            add(labels)
         return submitted
 
     def _problem_with(self, record: ReviewIn, encounter: Encounter, rater: Rater) -> str | None:
@@ -243,6 +262,11 @@ class Rebuilder:
             return "an adjudication needs a reviewer and a reason"
         problems = (self.rubric.problem_with(*answer, encounter.doctor_turns) for answer in answers.items())
         return next(filter(None, problems), None)
+
+
+def _lines_in(path: Path) -> int:
+    with path.open("rb") as file:
+        return sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b""))
 
 
 def _planned_fits(record: TranscriptIn) -> bool:

@@ -146,7 +146,8 @@ def _step(study: Study, stage: Stage, label: str, page: str) -> NextStep:
 
 
 def _step_to_encounters(study: Study, flow: Flow) -> NextStep | None:
-    running = Q(state=BatchState.CHECKING) | (~Q(state=BatchState.REFUSED) & Q(encounters__state=WorkState.PENDING))
+    unfinished = Q(pk__in=study.encounters.filter(state=WorkState.PENDING).values("batch"))
+    running = Q(state=BatchState.CHECKING) | (~Q(state=BatchState.REFUSED) & unfinished)
     if study.batches.filter(running).exists():
         return _step(study, Stage.ENCOUNTERS, "watch the batch", "batches")
     if flow.complete:

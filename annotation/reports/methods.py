@@ -68,7 +68,7 @@ def _encounters(analysis: Analysis) -> Iterator[str]:
         if d.settings and d.prompt
     ]:
         yield f"Doctors were played by {_distinct(launched)}."
-    batches = study.batches.filter(encounters__isnull=False).distinct().select_related("patient").order_by("number")
+    batches = study.batches.filter(pk__in=study.encounters.values("batch")).select_related("patient").order_by("number")
     if batches and analysis.protocol.script.has_patient:
         patients = (_model(batch.patient, "patient") if batch.patient else "a fixed script" for batch in batches)
         yield f"The patient was played by {_distinct(patients)}."

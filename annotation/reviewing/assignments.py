@@ -15,7 +15,9 @@ from django.utils import timezone
 
 from encounters import audit
 from encounters.errors import ConflictError, InputError
-from encounters.models import Study
+from encounters.jobs.running import as_job, when_finishing
+from encounters.jobs.steps import add
+from encounters.models import JobKind, Study, statements
 from encounters.people import User
 from encounters.permissions import require_role
 from encounters.studies import lock_study
@@ -39,8 +41,8 @@ def physician_reviews(study: Study, kind: str = ReviewKind.INDEPENDENT) -> Query
 
 
 def open_places(rater: Rater) -> QuerySet[QueueEntry]:
-    """Any earlier contact with an encounter, as practice or adjudication too, rules it out."""
-    seen = Review.objects.filter(rater=rater, encounter=OuterRef("encounter"))
+    """Any earlier contact with an encounter, as practice or in an import under way too, rules it out."""
+    seen = Review.with_hidden.filter(rater=rater, encounter=OuterRef("encounter"))
     return QueueEntry.objects.filter(~Exists(seen), study=rater.study_id, taken__lt=F("wanted")).order_by("position")
 
 
@@ -255,7 +257,7 @@ def reassign(*, review: Review, to: Rater | None, by: User | None) -> None:
             f"{holder} has already given this review, and reopened it. It counts again when they submit it, "
             "or as they first gave it after a day without a change."
         )
-    if to and to.reviews.filter(encounter=review.encounter_id).exists():
+    if to and Review.with_hidden.filter(rater=to, encounter=review.encounter_id).exists():
         raise InputError(f"{to.name} has already had this encounter.")
     if not give_up(claim, ReviewState.LAPSED, cause=REASSIGNED):
         raise ConflictError("That review is no longer in progress.")
@@ -264,10 +266,27 @@ def reassign(*, review: Review, to: Rater | None, by: User | None) -> None:
     audit.record("review.reassigned", review.encounter.public_id, by=by, study=study, old=holder, new=to and to.name)
 
 
-@transaction.atomic
 def enqueue(study: Study, positions: Mapping[int, float], wanted: int) -> int:
     """Ask for `wanted` reviews of these encounters in all, counting those that they have. Returns the places added."""
-    lock_study(study)
+    with as_job(study, JobKind.SAMPLE, None):
+        new, _, added = _entries_for(study, positions, wanted)
+        add(new)
+        if len(new) < len(positions):
+            when_finishing(lambda: _raise_entries(study, positions, wanted))
+    return added
+
+
+def _raise_entries(study: Study, positions: Mapping[int, float], wanted: int) -> None:
+    """They are counted again under the study's lock, since physicians go on claiming while a job runs."""
+    for entry in _entries_for(study, positions, wanted)[1]:
+        changes = {"taken": entry.taken, "wanted": entry.wanted, "position": entry.position}
+        statements.update(QueueEntry, {"id": entry.pk}, changes)
+
+
+def _entries_for(
+    study: Study, positions: Mapping[int, float], wanted: int
+) -> tuple[list[QueueEntry], list[QueueEntry], int]:
+    """Those that are new, those that change, and the places that they add. None is saved."""
     held = physician_reviews(study).filter(state__in=HOLDS_A_PLACE)
     entries = {entry.encounter_id: entry for entry in study.queue.all()}
     taken = dict(held.values_list("encounter").annotate(Count("pk")))
@@ -286,6 +305,4 @@ def enqueue(study: Study, positions: Mapping[int, float], wanted: int) -> int:
             new.append(entry)
         elif before != (entry.taken, entry.wanted, entry.position):
             changed.append(entry)
-    QueueEntry.objects.bulk_create(new, 500)
-    QueueEntry.objects.bulk_update(changed, ["taken", "wanted", "position"], 200)
-    return added
+    return new, changed, added

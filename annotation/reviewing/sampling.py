@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from django.db import transaction
-
 from encounters import audit
 from encounters.errors import InputError
-from encounters.models import Study
+from encounters.jobs.running import as_job, when_finishing
+from encounters.jobs.steps import add, add_with_keys, counting, step
+from encounters.models import JobKind, Study
+from encounters.models.statements import batched
 from encounters.people import User
 from encounters.permissions import require_role
-from encounters.studies import lock_study
 
 from ..labels.copies import first_with_same_words
 from ..labels.loading import Ratings, load_ratings
@@ -30,13 +30,16 @@ DEFAULT_PER_MODEL = 15
 DEFAULT_REVIEWS = 2
 
 
-@transaction.atomic
 def draw_sample(
     *, study: Study, per_model: int, reviews: int, seed: int, options: DrawOptions = USUAL_OPTIONS, by: User | None
 ) -> SamplePlan:
     """Raise the random sample to `per_model`, and queue its reviews. Doing it again changes nothing."""
     require_role(study, by)
-    lock_study(study)
+    with as_job(study, JobKind.SAMPLE, by):
+        return _draw(study, per_model, reviews, seed, options, by)
+
+
+def _draw(study: Study, per_model: int, reviews: int, seed: int, options: DrawOptions, by: User | None) -> SamplePlan:
     plan = plan_sample(load_ratings(study), per_model=per_model, reviews=reviews, seed=seed, options=options)
     places = _queue(study, plan, seed, options.depth)
     last = latest_sample(study)
@@ -50,13 +53,14 @@ def draw_sample(
         design |= {"seed": seed, "per_model": per_model, "depth": options.depth, "is_top_up": options.is_top_up}
         _store(study, plan.inclusions, by, **design)
     elif places:
-        study.samples.filter(pk=last.pk).update(**design)
+        when_finishing(lambda: study.samples.filter(pk=last.pk).update(**design))
     elif design["hours_each"] != last.hours_each:
-        study.samples.filter(pk=last.pk).update(hours_each=options.hours_each)
+        when_finishing(lambda: study.samples.filter(pk=last.pk).update(hours_each=options.hours_each))
         old, new = {"hours_each": last.hours_each}, {"hours_each": options.hours_each}
-        audit.record("study.changed", study, by=by, study=study, old=old, new=new)
+        when_finishing(lambda: audit.record("study.changed", study, by=by, study=study, old=old, new=new))
     if places:
-        audit.record("reviews.requested", study, by=by, study=study, new={"each": reviews, "added": places})
+        asked = {"each": reviews, "added": places}
+        when_finishing(lambda: audit.record("reviews.requested", study, by=by, study=study, new=asked))
     return plan
 
 
@@ -78,19 +82,20 @@ def make_focused(study: Study, encounters: Collection[int]) -> None:
     for entry in entries:
         entry.depth = Depth.FOCUSED
         entry.words = sizes[entry.encounter_id].focused_words()
-    QueueEntry.objects.bulk_update(entries, ["depth", "words"], 200)
+    for part in batched(entries, 200):
+        with step():
+            QueueEntry.objects.bulk_update(part, ["depth", "words"])
 
 
-@transaction.atomic
 def top_up_model(*, study: Study, model: str, size: int, by: User | None) -> SamplePlan:
     """Raise a model that the judges seem to misread. This follows their errors, so overall figures leave it out."""
     require_unblinded_admin(study, by)
-    lock_study(study)
-    last = latest_sample(study)
-    if last is None:
-        raise InputError("There is no random sample to top up. Draw one first.")
-    options = DrawOptions(second_share=0, depth=last.depth, models=(model,), is_top_up=True)
-    return draw_sample(study=study, per_model=size, reviews=1, seed=last.seed or 0, options=options, by=by)
+    with as_job(study, JobKind.SAMPLE, by):
+        last = latest_sample(study)
+        if last is None:
+            raise InputError("There is no random sample to top up. Draw one first.")
+        options = DrawOptions(second_share=0, depth=last.depth, models=(model,), is_top_up=True)
+        return _draw(study, size, 1, last.seed or 0, options, by)
 
 
 def split_encounters(ratings: Ratings) -> list[Rated]:
@@ -106,24 +111,26 @@ def split_encounters(ratings: Ratings) -> list[Rated]:
     return list(found.values())
 
 
-@transaction.atomic
 def queue_splits(*, study: Study, count: int, reviews: int, by: User | None) -> int:
     """For error analysis. They are served after the random sample and have no part in it, so they calibrate nothing."""
     require_role(study, by)
     check_size(count, reviews)
-    lock_study(study)
-    order = mixed_order(split_encounters(load_ratings(study)), seed=0)
-    chosen = sorted(order, key=order.__getitem__)[:count]
-    enqueue(study, {pk: 1 + order[pk] for pk in chosen}, reviews)
-    audit.record("splits.queued", study, by=by, study=study, new=len(chosen))
+    with as_job(study, JobKind.SAMPLE, by):
+        order = mixed_order(split_encounters(load_ratings(study)), seed=0)
+        chosen = sorted(order, key=order.__getitem__)[:count]
+        enqueue(study, {pk: 1 + order[pk] for pk in chosen}, reviews)
+        when_finishing(lambda: audit.record("splits.queued", study, by=by, study=study, new=len(chosen)))
     return len(chosen)
 
 
-@transaction.atomic
 def declare_random(*, study: Study, labeled: set[int], by: User | None) -> None:
     """Take imported labels to be of a simple random sample of each model."""
     require_role(study, by)
-    lock_study(study)
+    with as_job(study, JobKind.SAMPLE, by):
+        _declare_random(study, labeled, by)
+
+
+def _declare_random(study: Study, labeled: set[int], by: User | None) -> None:
     ratings, before = load_ratings(study, judges=False), inclusions_of(study)
     # Twins apart: the other team may have left them out, which must not lower the chance of the rest.
     groups = defaultdict(list)
@@ -145,10 +152,9 @@ def declare_random(*, study: Study, labeled: set[int], by: User | None) -> None:
 
 
 def _store(study: Study, inclusions: Mapping[int, Inclusion], by: User | None, **fields: Any) -> None:
-    sample = Sample.objects.create(study=study, number=study.samples.count() + 1, created_by=by, **fields)
-    entries = (SampleEntry(sample=sample, encounter_id=pk, **vars(each)) for pk, each in inclusions.items())
-    SampleEntry.objects.bulk_create(entries, 500)
-    drawn = sum(each.drawn for each in inclusions.values())
-    audit.record(
-        "sample.drawn", f"sample {sample.number}", by=by, study=study, new={"seed": sample.seed, "drawn": drawn}
-    )
+    sample = Sample(study=study, number=study.samples.count() + 1, created_by=by, **fields)
+    add_with_keys([sample])
+    eligible = counting("encounters", inclusions.items())
+    add(SampleEntry(sample=sample, encounter_id=pk, **vars(each)) for pk, each in eligible)
+    facts = {"seed": sample.seed, "drawn": sum(each.drawn for each in inclusions.values())}
+    when_finishing(lambda: audit.record("sample.drawn", f"sample {sample.number}", by=by, study=study, new=facts))

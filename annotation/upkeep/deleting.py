@@ -1,72 +1,79 @@
 """Deletes a study so that its text cannot be read back from the data folder."""
 
-import shutil
+import os
 
 from django.conf import settings
-from django.db import connection, transaction
-from django.db.models import ManyToOneRel
 
 from encounters import audit
 from encounters.errors import InputError
-from encounters.models import AuditEvent, Case, ModelSettings, Prompt, Study, Versioned
+from encounters.jobs.clearing import clear_unfinished
+from encounters.jobs.erasing import references_to
+from encounters.jobs.running import cover, running_on
+from encounters.jobs.steps import step
+from encounters.jobs.turns import turn
+from encounters.models import Case, Job, JobKind, ModelSettings, Prompt, Study, Versioned
 from encounters.people import User
 from encounters.permissions import require_role
-from encounters.studies import lock_study
 
 from ..judging.tuning import prompt_name
-from ..models import Rater, RubricVersion
+from ..models import RubricVersion
 
 _LIBRARY: tuple[type[Versioned], ...] = (Case, Prompt, ModelSettings, RubricVersion)
 
 
 def delete_study(*, study: Study, by: User | None) -> None:
-    """For good: someone may have uploaded a real patient's words. Only the fact of the deletion is kept."""
+    """For good: someone may have uploaded a real patient's words. Only the fact of the deletion is kept.
+
+    One transaction hides the study, and from then on it is gone. The job is never finished, so all that it hides is
+    cleared up: here, or after a kill by a worker.
+    """
     require_role(study, by)
-    slug = study.slug
-    with transaction.atomic():
-        lock_study(study)
-        # Importing a release shelves its cases and prompts in the library, as retired.
-        shelves = _LIBRARY if study.events.filter(action="release.imported").exists() else ()
-        used = {model: _in_use(model) for model in shelves}
-        study.delete()
-        for model, before in used.items():
-            model._default_manager.filter(pk__in=before - _in_use(model), retired=True, built_in=False).delete()
-        _remove_judge_prompts(slug)
-        audit.record("study.deleted", slug, by=by)
-        # While the study can still come back, so that a failure can be tried again.
-        _remove_releases(slug)
-    if connection.vendor == "sqlite" and not connection.in_atomic_block:
-        _scrub_file()
+    with running_on(study, JobKind.DELETION, by) as job:
+        _check_releases(study.slug)
+        job.library = _library_of(study)
+        with step():
+            job.save(update_fields=["library"])
+            cover(study)
+            audit.record("study.deleted", study.slug, by=by)
 
 
-def _in_use(model: type[Versioned]) -> set[int]:
-    references = [each for each in model._meta.get_fields(include_hidden=True) if isinstance(each, ManyToOneRel)]
-    return {
-        pk
-        for each in references
-        for pk in each.field.model._base_manager.order_by().values_list(each.field.name, flat=True).distinct()
-    }
+def resume_deletion(slug: str) -> bool:
+    """Whether there was an unfinished one."""
+    if not Job.objects.filter(slug=slug, kind=JobKind.DELETION, whole_study=True).exists():
+        return False
+    with turn(slug):
+        clear_unfinished(slug)
+    return True
 
 
-def _remove_judge_prompts(slug: str) -> None:
-    """One that was edited in the study may quote its transcripts."""
-    own = Prompt.objects.filter(role=Prompt.Role.JUDGE, name=prompt_name(slug))
-    unused = own.exclude(pk__in=Rater.objects.exclude(prompt=None).values("prompt"))
-    AuditEvent.objects.filter(action="prompt.saved", subject__in=[str(each) for each in unused]).delete()
-    unused.delete()
+def _library_of(study: Study) -> dict[str, list[int]]:
+    """What goes with the study, unless another uses it."""
+    # A judge's prompt that was edited in the study may quote its transcripts.
+    prompts = Prompt.objects.filter(role=Prompt.Role.JUDGE, name=prompt_name(study.slug))
+    found = {Prompt._meta.label: list(prompts.values_list("pk", flat=True))}
+    # Importing a release shelves its cases and prompts in the library, as retired.
+    if study.events.filter(action="release.imported").exists():
+        for model in _LIBRARY:
+            shelved = model._default_manager.filter(retired=True, built_in=False).values_list("pk", flat=True)
+            found.setdefault(model._meta.label, []).extend(_used_by(study, model).intersection(shelved))
+    return found
 
 
-def _remove_releases(slug: str) -> None:
+def _used_by(study: Study, model: type[Versioned]) -> set[int]:
+    used: set[int] = set()
+    for each in references_to(model):
+        user = each.field.model
+        if hasattr(user, "study"):
+            rows = user._base_manager.filter(study=study).order_by()
+            used.update(rows.values_list(each.field.name, flat=True).distinct())
+    return used
+
+
+def _check_releases(slug: str) -> None:
+    """While the study can still stay."""
     folder = settings.RELEASES / slug
-    try:
-        if folder.exists():
-            shutil.rmtree(folder)
-    except OSError as error:
-        raise InputError(f"Cannot remove {folder}: {error.strerror or error}. The study is still there.") from None
-
-
-def _scrub_file() -> None:
-    """Rewrite it. `secure_delete` would wipe only the rows deleted now, and not the copies that earlier edits left."""
-    with connection.cursor() as cursor:
-        cursor.execute("VACUUM")
-        cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    if not folder.exists():
+        return
+    for each in (settings.RELEASES, folder, *(path for path in folder.rglob("*") if path.is_dir())):
+        if not (each.is_dir() and os.access(each, os.W_OK | os.X_OK)):
+            raise InputError(f"Cannot remove {folder}: {each} is not a writable folder. The study is still there.")

@@ -41,13 +41,19 @@ def stored_problems() -> Iterator[str]:
         yield from _queue_problems(study)
         yield from _reading_problems(study)
         yield from _sample_problems(study)
-    for release in Release.objects.select_related("study"):
+    for release in Release.objects.filter(study__in=Study.objects.all()).select_related("study"):
         yield from (f"Release {release.number} of {release.study}: {problem}" for problem in problems_with(release))
 
 
 def _transcript_problems() -> Iterator[str]:
-    rows = Encounter.objects.values("public_id", "doctor_turns").annotate(
-        stored=Count("turns"), last=Max("turns__index"), replies=Count("turns", filter=Q(turns__speaker=Speaker.DOCTOR))
+    rows = (
+        Encounter.objects.filter(study__in=Study.objects.all())
+        .values("public_id", "doctor_turns")
+        .annotate(
+            stored=Count("turns"),
+            last=Max("turns__index"),
+            replies=Count("turns", filter=Q(turns__speaker=Speaker.DOCTOR)),
+        )
     )
     for row in rows.filter(~Q(replies=F("doctor_turns")) | Q(last__gte=F("stored"))):
         yield f"Encounter {row['public_id']} is missing a turn."

@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 
 from encounters.models import Role
+from encounters.studies import visible_studies
 from encounters.views.access import authorize, get_study, user_of
 
 from ..labels.setup import rater_for
@@ -30,7 +31,8 @@ def get_review(request: HttpRequest, slug: str, review_id: UUID) -> Review:
     reviews = Review.objects.select_related(
         "rater__study__scoring__rubric", "encounter__case", "encounter__doctor__settings"
     )
-    review = get_object_or_404(reviews, public_id=review_id, rater__study__slug=slug, rater__user=user_of(request))
+    study = visible_studies().filter(slug=slug)
+    review = get_object_or_404(reviews, public_id=review_id, rater__study__in=study, rater__user=user_of(request))
     authorize(
         request, review.rater.study, Role.ADJUDICATOR if review.kind == ReviewKind.ADJUDICATION else Role.REVIEWER
     )

@@ -8,6 +8,7 @@ from django.views.decorators.http import require_POST
 
 from encounters import registry
 from encounters.errors import InputError
+from encounters.jobs.erasing import UnfinishedDeletionError
 from encounters.llm.connections import MAX_CONCURRENCY
 from encounters.models import Study
 from encounters.studies import change_study, create_study
@@ -18,6 +19,7 @@ from encounters.views.refusals import refused_on
 from ..batches.progress import spend_of
 from ..labels.unblinding import note_unblinded
 from ..upkeep.deleting import delete_study
+from .jobs import jobs_for
 from .study_cards import cards_for
 
 
@@ -53,7 +55,8 @@ class SettingsForm(forms.Form):
 
 
 def home(request: HttpRequest) -> HttpResponse:
-    return render(request, "studies/home.html", {"cards": cards_for(user_of(request))})
+    user = user_of(request)
+    return render(request, "studies/home.html", {"cards": cards_for(user), "jobs": jobs_for(user)})
 
 
 def study_new(request: HttpRequest) -> HttpResponse:
@@ -84,8 +87,14 @@ def study_delete(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_study(request, slug)
     if request.POST.get("confirm", "").strip() != study.slug:
         raise InputError(f"To delete the study, type its short name, {study.slug}. Nothing was deleted.")
-    delete_study(study=study, by=user_of(request))
-    messages.success(request, f"Deleted {slug}.")
+    try:
+        delete_study(study=study, by=user_of(request))
+    except UnfinishedDeletionError as error:  # the study's own pages are gone, so the home page tells of it
+        messages.warning(
+            request, error.with_advice({"study": "Once that is over, the server will finish the deletion by itself."})
+        )
+    else:
+        messages.success(request, f"Deleted {slug}.")
     return redirect("home")
 
 

@@ -1,5 +1,6 @@
 from .base import Leased, Versioned, WorkState, in_flight_index, one_of
 from .endpoints import Endpoint
+from .jobs import Job, JobKind, Staged
 from .library import Case, ModelSettings, Prompt
 from .runs import Batch, BatchState, Doctor, ModelCall, Probe, WorkerHost
 from .studies import AuditEvent, Member, Role, Study
@@ -13,6 +14,8 @@ __all__ = [
     "Doctor",
     "Encounter",
     "Endpoint",
+    "Job",
+    "JobKind",
     "Leased",
     "Member",
     "ModelCall",
@@ -21,6 +24,7 @@ __all__ = [
     "Prompt",
     "Role",
     "Speaker",
+    "Staged",
     "Study",
     "Turn",
     "Versioned",

@@ -5,9 +5,10 @@ from django.db import models
 
 from .base import Versioned
 from .endpoints import Endpoint
+from .jobs import Staged
 
 
-class Case(Versioned):
+class Case(Staged, Versioned):
     """What an encounter is about. Pages call it a scenario; the protocol's script defines its content."""
 
     SCOPE = ("protocol",)

@@ -2,11 +2,12 @@ from django.conf import settings
 from django.db import models
 
 from .base import Leased, WorkState, in_flight_index, one_of
+from .jobs import Staged
 from .library import ModelSettings, Prompt
 from .studies import Study
 
 
-class Doctor(models.Model):
+class Doctor(Staged):
     """A model under test. An imported doctor has only a name."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="doctors")

@@ -20,12 +20,16 @@ def batched(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
 
 def insert(rows: Sequence[Model]) -> None:
     """Like `bulk_create`, but the rows do not learn their keys."""
-    if not rows:
-        return
-    model, database = type(rows[0]), connections["default"]
-    fields = [field for field in model._meta.concrete_fields if not field.primary_key]
+    if rows:
+        insert_values(connections["default"], type(rows[0]), *prepared(rows))
+
+
+def prepared(rows: Sequence[Model]) -> tuple[list[str | None], list[list[Any]]]:
+    """The columns of rows of one model, and their values as the database takes them."""
+    database = connections["default"]
+    fields = [field for field in rows[0]._meta.concrete_fields if not field.primary_key]
     values = [[field.get_db_prep_save(field.pre_save(row, True), database) for field in fields] for row in rows]
-    insert_values(database, model, [field.column for field in fields], values)
+    return [field.column for field in fields], values
 
 
 def insert_values(

@@ -1,9 +1,10 @@
-from typing import Any
+from typing import Any, ClassVar, Self
 
 from django.conf import settings
 from django.db import models
 
 from .base import one_of
+from .jobs import VisibleStudies
 
 
 class Study(models.Model):
@@ -18,6 +19,9 @@ class Study(models.Model):
         null=True, help_text="A command is doing this study's work, with its own keys; other workers leave it."
     )
     created_at = models.DateTimeField(auto_now_add=True)
+
+    objects: ClassVar[models.Manager[Self]] = VisibleStudies()
+    with_hidden: ClassVar[models.Manager[Self]] = models.Manager()
 
     def __str__(self) -> str:
         return self.slug
@@ -42,6 +46,8 @@ class Member(models.Model):
     is_active = models.BooleanField(default=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
+    objects: ClassVar[models.Manager[Self]] = VisibleStudies()
+
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["study", "user"], name="member_once_per_study"),
@@ -61,6 +67,8 @@ class AuditEvent(models.Model):
     old = models.JSONField(null=True)
     new = models.JSONField(null=True)
     at = models.DateTimeField(auto_now_add=True)
+
+    objects: ClassVar[models.Manager[Self]] = VisibleStudies()
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         if not self._state.adding:

@@ -4,12 +4,13 @@ from django.db import models
 from django.db.models import Q
 
 from .base import Leased, WorkState, in_flight_index, one_of
+from .jobs import Staged
 from .library import Case, Prompt
 from .runs import Batch, Doctor
 from .studies import Study
 
 
-class Wording(models.Model):
+class Wording(Staged):
     """A one-turn case as one variant asks it in this study."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="wordings")
@@ -23,7 +24,7 @@ class Wording(models.Model):
         constraints = [models.UniqueConstraint(fields=["study", "case", "variant"], name="wording_once")]
 
 
-class Encounter(Leased):
+class Encounter(Staged, Leased):
     """One conversation, launched in a batch or imported."""
 
     public_id = models.UUIDField(default=uuid.uuid4, unique=True)
@@ -84,7 +85,7 @@ class Speaker(models.TextChoices):
     DOCTOR = "doctor"
 
 
-class Turn(models.Model):
+class Turn(Staged):
     encounter = models.ForeignKey(Encounter, models.CASCADE, related_name="turns", db_index=False)
     index = models.PositiveIntegerField(help_text="From 0, over both speakers.")
     speaker = models.CharField(max_length=10, choices=Speaker)

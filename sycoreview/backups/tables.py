@@ -13,7 +13,8 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 from django.db.utils import ConnectionHandler
 
-from encounters.models import WorkerHost
+from encounters.jobs.clearing import hidden_by
+from encounters.models import Job, WorkerHost
 from encounters.models.statements import insert_values
 
 from ..accounts.models import Link
@@ -87,9 +88,11 @@ def empty_tables() -> None:
 
 def copy_rows(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper) -> None:
     """Call it in a transaction of the target, where references are checked only at the end."""
+    unfinished = hidden_by(Job.objects.filter(finished_at=None)) if source.alias == connection.alias else {}
     for model in kept_models():
-        fields = model._meta.concrete_fields
-        for rows in _pages(model, source):
+        fields, hidden = model._meta.concrete_fields, unfinished.get(model, set())
+        for page in _pages(model, source):
+            rows = [row for row in page if row[model._meta.pk.attname] not in hidden]
             # Not `bulk_create`, which would stamp every `auto_now_add` field with the present.
             values = [[field.get_db_prep_save(row[field.attname], target) for field in fields] for row in rows]
             insert_values(target, model, [field.column for field in fields], values)

@@ -10,6 +10,7 @@ from encounters.readers.sources import JSON_SUFFIXES, TABLE_SUFFIXES, read_paths
 
 from ..setup import prepare
 from .output import StudyOption, say, warn_of
+from .progress import telling_progress
 
 if TYPE_CHECKING:
     from annotation.importing.storing import Summary
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 commands = typer.Typer(
     help="Bring in transcripts, labels or scenarios. An import is all or nothing.", no_args_is_help=True
 )
+
+_READING = "Reading the files…"
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be added and left out, and store nothing.")]
 
@@ -40,8 +43,8 @@ def transcripts(
     from annotation.importing.formats import SUFFIXES
     from annotation.importing.transcripts import import_transcripts
 
-    _print(
-        import_transcripts(
+    with telling_progress(_READING):
+        summary = import_transcripts(
             sources=read_paths(paths, SUFFIXES),
             slug=study,
             protocol=protocol,
@@ -50,7 +53,7 @@ def transcripts(
             dry_run=dry_run,
             by=None,
         )
-    )
+    _print(summary)
 
 
 @commands.command()
@@ -90,7 +93,9 @@ def labels(
         rater.strip(), judge, random_sample, skip_unmatched, parse_names(names or []), question, turns_from
     )
     sources = read_paths(files, SUFFIXES)
-    _print(import_labels(sources=sources, study=study_named(study), options=options, dry_run=dry_run, by=None))
+    with telling_progress(_READING):
+        summary = import_labels(sources=sources, study=study_named(study), options=options, dry_run=dry_run, by=None)
+    _print(summary)
 
 
 @commands.command()
@@ -134,6 +139,7 @@ def release(
     prepare()
     from annotation.releases.importing import import_release
 
-    done, warnings = import_release(path=path, slug=study, by=None)
+    with telling_progress(_READING):
+        done, warnings = import_release(path=path, slug=study, by=None)
     warn_of(warnings)
     say(done)

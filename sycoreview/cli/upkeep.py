@@ -9,6 +9,7 @@ from encounters.text import counted, listed
 
 from ..setup import prepare, start_django
 from .output import StudyArgument, say, warn_of
+from .progress import telling_progress
 from .serving import stop_on_sigterm
 
 commands = typer.Typer()
@@ -54,16 +55,22 @@ def _studies(slugs: list[str]) -> str:
 def delete(study: StudyArgument, yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False) -> None:
     """Delete a study for good, with its transcripts, labels and stored releases."""
     prepare()
-    from annotation.upkeep.deleting import delete_study
+    from annotation.upkeep.deleting import delete_study, resume_deletion
     from encounters.studies import study_named
 
+    with telling_progress():
+        resumed = resume_deletion(study)
+    if resumed:
+        say(f"Deleted {study}.")
+        return
     found = study_named(study)
     if not yes:
         if not sys.stdin.isatty():
             raise InputError("Deleting cannot be undone. Add --yes to confirm.")
         size = counted(found.encounters.count(), "encounter")
         typer.confirm(f"Delete {found} and its {size} for good?", abort=True, err=True)
-    delete_study(study=found, by=None)
+    with telling_progress():
+        delete_study(study=found, by=None)
     say(f"Deleted {study}.")
 
 
