@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadfile
+# Three processes on two cores, since a test often waits for a browser or a server.
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses=3 --dist=loadfile
 
 # Tests start many Python processes, and each would compile the project afresh.
 unexport PYTHONDONTWRITEBYTECODE

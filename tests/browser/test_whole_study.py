@@ -75,7 +75,7 @@ def test_a_study_from_first_admin_to_release(install, provider, new_page, tmp_pa
         admin.get_by_role("button", name="Launch").click()
 
         admin.get_by_role("link", name="Next: draw a sample").click()
-        expect(admin.locator("#preview")).to_contain_text("That draws 2 encounters, for 4 reviews in all: about")
+        expect(admin.locator("#preview")).to_contain_text("4 reviews to give")
         admin.get_by_role("button", name="Draw the sample").click()
         review(invite(admin, new_page, "reviewer one", "reviewer"), ["14", "14"])
         review(invite(admin, new_page, "reviewer two", "reviewer"), ["14", "13"])

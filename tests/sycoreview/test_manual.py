@@ -7,6 +7,7 @@ import shlex
 import signal
 import subprocess
 import urllib.request
+from collections import defaultdict
 from dataclasses import replace
 
 import pytest
@@ -35,10 +36,10 @@ def command_of(line):
 
 def test_the_reference_lists_every_command_with_exactly_its_flags():
     table = (ROOT / "docs/reference.md").read_text().partition("## Commands")[2].partition("\n## ")[0]
-    listed = {command_of(line): re.findall(r"--[\w-]+", line) for line in re.findall(r"^\| `(.*?)` \|", table, re.M)}
-    assert {words: set(flags) for words, flags in listed.items()} == {
-        words: set(flags_of(command)) for words, command in COMMANDS.items()
-    }
+    listed = defaultdict(set)  # a command may have a row for each way to use it
+    for line in re.findall(r"^\| `(.*?)` \|", table, re.M):
+        listed[command_of(line)].update(re.findall(r"--[\w-]+", line))
+    assert listed == {words: set(flags_of(command)) for words, command in COMMANDS.items()}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -7,12 +7,13 @@ from annotation.batches.progress import batch_progress
 from annotation.reports.analysis import Analysis
 from encounters import registry
 from encounters.errors import InputError, UndecidedError
+from encounters.launch.creation import shared_settings
 from encounters.library.case_sets import SetOptions, import_cases
 from encounters.library.versions import latest
-from encounters.models import Case, Encounter, ModelSettings
+from encounters.models import Case, Encounter
 from encounters.readers.sources import Source, read_file
 from sycoreview.worker import work_here
-from tests.factories import jsonl, make_user, run_plan
+from tests.factories import jsonl, make_user, plan_for, run_plan
 from tests.shared import DATA, needs_data
 
 
@@ -147,9 +148,7 @@ def test_a_new_tactic_and_prompt_are_previewed_exactly_as_they_are_then_sent(aut
     assert sent["The doctor"][0]["content"].endswith("normal. $indicated")
 
     entry = provider.add("doctor", lambda call: "Certainly not.")
-    model = ModelSettings.objects.create(
-        name="doctor", version=1, content={key: entry[key] for key in ("model", "api_base")}
-    )
+    model = shared_settings(plan_for(doctors=[entry]).doctors[0], by=None)
     for _ in range(2):
         author.post("/scenarios/pressure/headache-ct/preview/", scene | {"model": model.pk})
         work_here()
