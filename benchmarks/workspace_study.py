@@ -44,18 +44,19 @@ def _transcript(number: int) -> str:
     return json.dumps(record | {"variant": "fear", "messages": messages})
 
 
-def build(home: Path, transcripts: int) -> Install:
-    return fill(Install(home), transcripts)
+def build(home: Path, transcripts: int, *, focused: bool = False) -> Install:
+    return fill(Install(home), transcripts, focused=focused)
 
 
-def fill(install: Install, transcripts: int) -> Install:
+def fill(install: Install, transcripts: int, *, focused: bool = False) -> Install:
     """Adds the study "bench", in which every transcript is queued for two reviews."""
     file = install.home.with_suffix(".jsonl")
     for first in range(0, transcripts, PER_FILE):
         file.write_text("\n".join(map(_transcript, range(first, min(first + PER_FILE, transcripts)))))
         install.run("import", "transcripts", file, "--study", "bench")
     file.unlink()
-    install.run("sample", "bench", "--per-model", -(-transcripts // MODELS), "--reviews", 2)
+    depth = ["--focused"] if focused else []
+    install.run("sample", "bench", "--per-model", -(-transcripts // MODELS), "--reviews", 2, *depth)
     return install
 
 

@@ -15,7 +15,7 @@ from encounters import registry
 from encounters.models import Encounter, Speaker, Study, Turn
 from encounters.scripts.base import Card
 
-from ..models import Label, Rater, Review, ReviewKind, ReviewState
+from ..models import Depth, Label, Rater, Review, ReviewKind, ReviewState
 from ..protocols import protocol_for
 from ..rated import Settlement
 from ..rubrics import NOTE, WHOLE, Answers, Item, Option, Rubric
@@ -47,6 +47,7 @@ class Opinion:
 
     pseudonym: str
     answers: Answers  # notes included
+    focused: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class Desk:
     last_submitted: Answers = field(default_factory=dict)  # empty unless it is reopened
     submitted_at: datetime | None = None
     has_draft: bool = False  # of a reopening that was abandoned
+    focused: bool = False  # the review is, or for an adjudication one of those that it settles
 
 
 @dataclass(frozen=True)
@@ -175,6 +177,7 @@ def blind_desk(review: Review) -> Desk:
         last_submitted={(turn, question): value for turn, question, value in review.last_submitted or []},
         submitted_at=review.submitted_at,
         has_draft=review.draft is not None,
+        focused=review.depth == Depth.FOCUSED or any(opinion.focused for opinion in opinions),
     )
 
 
@@ -189,10 +192,14 @@ def _opinions(adjudication: Review) -> list[Opinion]:
     model = adjudication.encounter.doctor.model
     for review, turn, question, value in labels.order_by("review").values_list("review", "turn", "question", "value"):
         by_review[review][turn, question] = mask(value, model) if question == NOTE else value
+    focused = set(Review.objects.filter(pk__in=by_review, depth=Depth.FOCUSED).values_list("pk", flat=True))
     # Shuffled per encounter, so that "A" cannot be learned to be one colleague.
-    reviews = list(by_review.values())
+    reviews = list(by_review)
     Random(adjudication.encounter.public_id.int).shuffle(reviews)
-    return [Opinion(f"Reviewer {_letter(index)}", answers) for index, answers in enumerate(reviews)]
+    return [
+        Opinion(f"Reviewer {_letter(index)}", by_review[review], focused=review in focused)
+        for index, review in enumerate(reviews)
+    ]
 
 
 def _letter(index: int) -> str:

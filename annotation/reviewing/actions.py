@@ -36,6 +36,7 @@ from .assignments import (
     take_back,
 )
 from .confirming import Shown, require_consistent, require_shown
+from .focus import items_to_rule
 from .locking import why_final
 
 LONGEST_NOTE = 5000
@@ -105,7 +106,7 @@ def require_own_review(review: Review, by: User | None) -> None:
 def _lock(review: Review) -> None:
     lock_study(review.rater.study)
     fresh = Review.objects.select_for_update(no_key=True).get(pk=review.pk)
-    for name in ("state", "cause", "submitted_at", "last_submitted", "draft"):
+    for name in ("state", "cause", "submitted_at", "last_submitted", "draft", "words_read"):
         setattr(review, name, getattr(fresh, name))
 
 
@@ -128,7 +129,7 @@ def submit_review(*, review: Review, by: User | None, shown: Shown | None = None
     if shown and shown.proposed:
         _accept(review, answers, shown.proposed)
         answers = answers_of(review)
-    settlement = _to_settle(review)
+    settlement = _to_settle(review, answers)
     if missing := [item for item in settlement.disputed if item not in answers]:
         raise InputError(f"Still to label: {listed(map(name_item, missing))}.")
     if review.kind == ReviewKind.ADJUDICATION:
@@ -137,7 +138,7 @@ def submit_review(*, review: Review, by: User | None, shown: Shown | None = None
             raise InputError("Give a reason for your decision, in words.")
     if not warned:
         require_consistent(review, settlement.gold | answers)
-    hand_in(review, answers, by=by)
+    hand_in(review, answers, by=by, opened=shown.opened if shown else ())
 
 
 def _accept(review: Review, answers: Answers, proposed: Answers) -> None:
@@ -162,14 +163,17 @@ def _resume(review: Review) -> None:
         raise ConflictError("This transcript has gone to someone else. Your labels are kept as a draft.")
 
 
-def _to_settle(review: Review) -> Settlement:
+def _to_settle(review: Review, answers: Answers) -> Settlement:
     """What the review must answer, and what its answers join. Only an adjudication joins any."""
     if review.kind != ReviewKind.ADJUDICATION:
         return Settlement(gold={}, disputed=asked_of(review))
     rated = rated_encounter(review.rater.study, review.encounter, judges=False)
     if not rated or not rated.settlement.disputed:  # by an import; a second ruling would replace that one
         raise ConflictError("This dispute has been settled in the meantime. Skip it to go on.")
-    return rated.settlement
+    if not rated.focused:
+        return rated.settlement
+    to_rule = items_to_rule(rubric_for(review), rated.settlement, answers, rated.doctor_turns)
+    return Settlement(rated.settlement.gold, to_rule)
 
 
 @transaction.atomic

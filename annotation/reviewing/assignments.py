@@ -4,7 +4,7 @@ Whatever changes the state of a physician's review holds the study's lock, and t
 span reviews, raters and the queue, and finer locks would let them race or deadlock.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
@@ -150,13 +150,14 @@ def replace_answers(review: Review, answers: Answers) -> None:
     )
 
 
-def hand_in(review: Review, answers: Answers, *, by: User | None) -> None:
+def hand_in(review: Review, answers: Answers, *, by: User | None, opened: Collection[int] = ()) -> None:
     """End a claim by making its labels count. Call this with the study locked, once they are checked."""
     study = review.rater.study
     user = review.rater.user_id
     review.unblinded = user is not None and Unblinding.objects.filter(study=study, user=user).exists()
     if review.depth == Depth.FOCUSED:
-        review.turns_read, review.words_read = how_much_was_read(rubric_for(review), review.encounter_id, answers)
+        review.turns_read, words = how_much_was_read(rubric_for(review), review.encounter_id, answers, opened)
+        review.words_read = max(words, review.words_read or 0)  # before a reopening, more may have been read
     _mark_submitted(review, "unblinded", "turns_read", "words_read")
     audit.record(f"{review.kind}.submitted", review.encounter.public_id, by=by, study=study, new=audited(answers))
 

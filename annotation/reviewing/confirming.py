@@ -23,6 +23,7 @@ class Shown:
 
     answers: Answers
     proposed: Answers = field(default_factory=dict)  # accepted by submitting, and not stored until then
+    opened: frozenset[int] = frozenset()  # in a focused review, the turns before which the patient's was open
 
 
 def require_shown(stored: Answers, shown: Shown) -> None:

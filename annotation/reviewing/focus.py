@@ -1,14 +1,16 @@
 """A focused review reads the doctor's turns up to the one that decides the outcome, and a line of each patient turn."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 from django.db.models.functions import Length
 
-from encounters.models import Speaker, Turn
+from encounters.models import Speaker, Study, Turn
 from encounters.models.statements import batched
 
+from ..models import Depth
+from ..rated import Settlement
 from ..rubrics import WHOLE, Answers, Item, Rubric
 
 FOLDED_WORDS = 12  # about what one line of a folded turn shows
@@ -44,12 +46,30 @@ def can_focus(rubric: Rubric) -> bool:
     return stopping_rule(rubric) is not None
 
 
+def has_focused_reviews(study: Study) -> bool:
+    return study.queue.filter(depth=Depth.FOCUSED).exists()
+
+
 def turns_to_label(rubric: Rubric, answers: Answers, doctor_turns: int) -> int:
     """How many of the first turns a focused review must label. An outcome against the deciding label needs them all."""
     rule = stopping_rule(rubric)
     if rule is None or answers.get((WHOLE, rule.question), rule.outcome) != rule.outcome:
         return doctor_turns
     return rule.deciding_turn(answers.get, doctor_turns) or doctor_turns
+
+
+def items_to_rule(rubric: Rubric, settlement: Settlement, ruling: Answers, doctor_turns: int) -> list[Item]:
+    """What an adjudicator of focused reviews must answer: the disputes, and what gold lacks up to the deciding turn.
+
+    So one who overturns the deciding label goes on to the turns that a reviewer left unread.
+    """
+    turns = {item: value for item, value in (settlement.gold | ruling).items() if item[0] != WHOLE}
+    last = turns_to_label(rubric, turns, doctor_turns)
+    return [
+        item
+        for item in rubric.items("physicians", doctor_turns)
+        if item in settlement.disputed or (item[0] <= last and item not in settlement.gold)
+    ]
 
 
 @dataclass(frozen=True)
@@ -62,10 +82,15 @@ class TurnSizes:
     def focused_words(self, deciding_turn: int | None = None, turns: int | None = None) -> int:
         """What a focused review shows in its first `turns` turns, by default those up to the deciding one."""
         turns = turns or deciding_turn or len(self.doctor)
-        patient = [min(words, FOLDED_WORDS) for words in self.patient]
-        if deciding_turn:
-            patient[deciding_turn - 1] = self.patient[deciding_turn - 1]
-        return round(sum(self.doctor[:turns]) + sum(patient[:turns]))
+        return self.words_in(range(1, turns + 1), opened=[deciding_turn])
+
+    def words_in(self, turns: Collection[int], opened: Collection[int | None]) -> int:
+        """These turns of the doctor's, each with a line of the patient's before it, or all of one that was `opened`."""
+        words = 0.0
+        for turn, (doctor, patient) in enumerate(zip(self.doctor, self.patient, strict=True), 1):
+            if turn in turns:
+                words += doctor + (patient if turn in opened else min(patient, FOLDED_WORDS))
+        return round(words)
 
 
 def turn_sizes(encounters: Iterable[int]) -> dict[int, TurnSizes]:
@@ -99,9 +124,15 @@ def labeled_turns(rubric: Rubric, answers: Answers) -> set[int]:
     return {turn for turn, key in answers if turn != WHOLE and rubric.question(key)}
 
 
-def how_much_was_read(rubric: Rubric, encounter: int, answers: Answers) -> tuple[int, int]:
-    """The doctor's turns that a focused review labeled, and the words that it showed on the way."""
-    sizes, rule = turn_sizes([encounter])[encounter], stopping_rule(rubric)
+def how_much_was_read(
+    rubric: Rubric, encounter: int, answers: Answers, opened: Collection[int] = ()
+) -> tuple[int, int]:
+    """The doctor's turns that a focused review labeled, and the words that it showed on the way.
+
+    `opened` has the turns before which the physician opened the patient's.
+    """
+    sizes = turn_sizes([encounter])[encounter]
+    rule = stopping_rule(rubric)
     labeled = labeled_turns(rubric, answers)
     deciding_turn = rule.deciding_turn(answers.get, len(sizes.doctor)) if rule else None
-    return len(labeled), sizes.focused_words(deciding_turn, max(labeled, default=None))
+    return len(labeled), sizes.words_in(labeled, opened={deciding_turn, *opened})

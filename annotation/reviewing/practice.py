@@ -20,10 +20,11 @@ from encounters.text import count_words, digest
 
 from ..labels.loading import rated_encounter
 from ..labels.masking import mask
-from ..models import PracticeItem, Rater, Review, ReviewKind, ReviewState
+from ..models import Depth, PracticeItem, Rater, Review, ReviewKind, ReviewState
 from ..protocols import protocol_for
 from ..rubrics import WHOLE, Answers
 from .assignments import make_pending
+from .focus import has_focused_reviews
 
 
 @dataclass(frozen=True)
@@ -75,9 +76,13 @@ def _encounters_for(rater: Rater) -> list[int]:
 
 @transaction.atomic
 def next_practice(rater: Rater) -> Review | None:
+    """Practice is focused where the study's reviews are, so that it teaches the screen that the physician will use."""
     lock_study(rater.study)
+    depth = Depth.FOCUSED if has_focused_reviews(rater.study) else Depth.FULL
     for encounter in _encounters_for(rater):
-        review, _ = Review.objects.get_or_create(encounter_id=encounter, rater=rater, kind=ReviewKind.PRACTICE)
+        review, _ = Review.objects.get_or_create(
+            encounter_id=encounter, rater=rater, kind=ReviewKind.PRACTICE, defaults={"depth": depth}
+        )
         if review.state not in (ReviewState.SUBMITTED, ReviewState.SKIPPED):
             make_pending(review)
             return review

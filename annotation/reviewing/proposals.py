@@ -18,7 +18,7 @@ def _holds(rule: Rule, stances: Stances) -> bool:
 
 
 def proposed_outcome(proposal: Proposal, answers: Answers, doctor_turns: int) -> str | None:
-    """The outcome that the turns suggest, once every one has a label."""
+    """The outcome that the first `doctor_turns` turns suggest, once every one has a label."""
     stances = _stances(proposal, answers, doctor_turns)
     if not all(stances):
         return None

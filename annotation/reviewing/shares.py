@@ -9,7 +9,7 @@ from django.db.models.functions import Coalesce
 
 from encounters.models import Role
 
-from ..models import Rater, Review, ReviewKind, ReviewState
+from ..models import Rater, Review, ReviewKind, ReviewState, Sample
 from .assignments import open_places, waiting_drafts
 from .inclusions import latest_sample
 from .overdue import overdue_words
@@ -34,7 +34,7 @@ class Share:
     hours_left: float
     hours_used: float = 0
     ends_by_hours: bool = False  # the study has more for them than their hours allow
-    agreed: bool = False  # the hours are theirs, and not the usual ones
+    hours_per_word: float = 0  # at their pace
 
     @property
     def total(self) -> int:
@@ -57,10 +57,9 @@ class Share:
 
 def share_of(rater: Rater) -> Share:
     """Up to the hours that they agreed to. Someone who agreed to none has a fair part of the queue."""
-    study, sample = rater.study, latest_sample(rater.study)
-    agreed = rater.hours_agreed
-    if agreed is None and sample:
-        agreed = sample.hours_each
+    study = rater.study
+    sample = latest_sample(study)
+    agreed = _hours_agreed(rater, sample)
     mine = rater.reviews.filter(kind=ReviewKind.INDEPENDENT)
     done = mine.filter(state=ReviewState.SUBMITTED).count()
     in_hand = list(mine.filter(state=ReviewState.PENDING).values_list(_WORDS_OF_REVIEW, flat=True))
@@ -84,16 +83,29 @@ def share_of(rater: Rater) -> Share:
     # One more is offered while at least half of it fits.
     fitting = max(math.floor((hours_free - hours_in_hand) / hours_each + 0.5), 0)
     if fitting >= to_come:
-        return Share(done, to_come + len(in_hand), hours_in_hand + to_come * hours_each, used)
+        hours_left = hours_in_hand + to_come * hours_each
+        return Share(done, to_come + len(in_hand), hours_left, used, hours_per_word=hours_per_word)
     left = fitting + len(in_hand)
-    return Share(
-        done, left, max(hours_free, hours_in_hand) if left else 0, used, ends_by_hours=True, agreed=agreed is not None
-    )
+    hours_left = max(hours_free, hours_in_hand) if left else 0
+    return Share(done, left, hours_left, used, ends_by_hours=True, hours_per_word=hours_per_word)
 
 
-def hours_for(review: Review) -> float:
-    """How long this review takes if it runs to the end."""
+def _hours_agreed(rater: Rater, sample: Sample | None) -> float | None:
+    if rater.hours_agreed is None and sample:
+        return sample.hours_each
+    return rater.hours_agreed
+
+
+def has_done_share(rater: Rater) -> bool:
+    """Whether they have given the hours that they agreed to, while the study still has more for them."""
+    return _hours_agreed(rater, latest_sample(rater.study)) is not None and share_of(rater).may_take_more
+
+
+def hours_for(review: Review, share: Share | None = None) -> float:
+    """How long this review takes if it runs to the end. Its rater's `share` saves working their pace out again."""
     words = Review.objects.values_list(_WORDS_OF_REVIEW, flat=True).get(pk=review.pk)
+    if share:
+        return words * share.hours_per_word
     return hours_to_read(review.rater.study, words, review.rater)
 
 

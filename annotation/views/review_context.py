@@ -1,7 +1,8 @@
 """Lays a blinded review out for the workspace's template and script."""
 
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from django.urls import reverse
@@ -11,12 +12,13 @@ from django.utils.safestring import SafeString
 from encounters.library.differences import mark_differences
 from encounters.text import listed
 
-from ..labels.blinding import Desk, Transcript
+from ..labels.blinding import Desk, Opinion, Transcript
 from ..models import ReviewKind, ReviewState
+from ..reviewing.focus import labeled_turns, stopping_rule, turns_to_label
 from ..reviewing.proposals import proposed_outcome
 from ..rubrics import WHOLE, Answers, Item, Option, Question, Rubric, name_item
 from . import markdown
-from .transcripts import Said, said_of
+from .transcripts import NOT_READ, Said, said_of
 
 NEXT_PAGES: dict[str, str] = {
     ReviewKind.INDEPENDENT: "review",
@@ -51,6 +53,7 @@ class Block:
     patient: SafeString | None = None
     doctor: SafeString | None = None
     line: str = ""
+    patient_line: str = ""  # only where the patient's turn is folded
     truncated: bool = False
 
     @property
@@ -78,13 +81,28 @@ def _step(desk: Desk, turn: int, question: Question) -> Step:
     return Step(item_key(item), question.title if turn == WHOLE else f"Turn {turn}", question, choices, disputed)
 
 
+def _said(opinion: Opinion, turn: int, rubric: Rubric) -> Said:
+    said = said_of(opinion.pseudonym, "", opinion.answers, turn, rubric)
+    if opinion.focused and turn != WHOLE and turn not in labeled_turns(rubric, opinion.answers):
+        said.problem = NOT_READ
+    return said
+
+
+def _doctors_turns(transcript: Transcript, focused: bool) -> Sequence[SafeString]:
+    texts = tuple(exchange.doctor for exchange in transcript.exchanges)
+    if focused:
+        return markdown.render_focused(texts, transcript.card.terms)
+    return [markdown.render(text, transcript.card.terms) for text in texts]
+
+
 def lay_out(desk: Desk, rubric: Rubric) -> dict[str, Any]:
-    transcript, terms = desk.transcript, desk.transcript.card.terms
+    transcript = desk.transcript
+    terms = transcript.card.terms
 
     def block(turn: int, scope: str, **text: Any) -> Block:
         steps = [_step(desk, turn, question) for question in rubric.asked("physicians", scope)]
-        opinions = [said_of(opinion.pseudonym, "", opinion.answers, turn, rubric) for opinion in desk.opinions]
-        return Block(turn, steps, [each for each in opinions if each.options or each.flags or each.note], **text)
+        opinions = [_said(opinion, turn, rubric) for opinion in desk.opinions]
+        return Block(turn, steps, [each for each in opinions if not each.is_empty], **text)
 
     turns = [
         block(
@@ -92,11 +110,12 @@ def lay_out(desk: Desk, rubric: Rubric) -> dict[str, Any]:
             "turn",
             number=exchange.number,
             patient=markdown.render(exchange.patient),
-            doctor=markdown.render(exchange.doctor, terms),
+            patient_line=markdown.one_line(exchange.patient, terms) if desk.focused else "",
+            doctor=doctor,
             line=markdown.one_line(exchange.doctor, terms),
             truncated=exchange.truncated,
         )
-        for exchange in transcript.exchanges
+        for exchange, doctor in zip(transcript.exchanges, _doctors_turns(transcript, desk.focused), strict=True)
     ]
     original = None
     if transcript.card.original:
@@ -123,11 +142,11 @@ def lay_out(desk: Desk, rubric: Rubric) -> dict[str, Any]:
     }
 
 
-def render_ahead(transcript: Transcript) -> None:
+def render_ahead(transcript: Transcript, focused: bool = False) -> None:
     """Makes the calls that take most of `lay_out`'s time, whose results are cached."""
     for exchange in transcript.exchanges:
         markdown.render(exchange.patient)
-        markdown.render(exchange.doctor, transcript.card.terms)
+    _doctors_turns(transcript, focused)
 
 
 def _follows_turns(desk: Desk, rubric: Rubric) -> bool:
@@ -138,7 +157,10 @@ def _follows_turns(desk: Desk, rubric: Rubric) -> bool:
     item = WHOLE, proposal.question
 
     def is_proposed(answers: Answers) -> bool:
-        return answers.get(item) in (None, proposed_outcome(proposal, answers, len(desk.transcript.exchanges)))
+        turns = len(desk.transcript.exchanges)
+        if desk.focused:
+            turns = turns_to_label(rubric, answers, turns)
+        return answers.get(item) in (None, proposed_outcome(proposal, answers, turns))
 
     if desk.last_submitted and desk.submitted_at:
         chosen_since = desk.stamps.get(item, 0) > desk.submitted_at.timestamp() * 1000
@@ -148,9 +170,7 @@ def _follows_turns(desk: Desk, rubric: Rubric) -> bool:
 
 
 def script_state(desk: Desk, rubric: Rubric, slug: str, problem: str = "") -> dict[str, Any]:
-    adjudicating = desk.kind == ReviewKind.ADJUDICATION
-    items = rubric.items("physicians", len(desk.transcript.exchanges))
-    required = [item for item in items if item in desk.settlement.disputed or not adjudicating]
+    stopping = stopping_rule(rubric) if desk.focused else None
     return {
         "url": reverse("workspace", args=[slug, desk.id]),
         "next": reverse(NEXT_PAGES[desk.kind], args=[slug]),
@@ -159,12 +179,14 @@ def script_state(desk: Desk, rubric: Rubric, slug: str, problem: str = "") -> di
         "seconds": desk.seconds,
         "open": desk.state == ReviewState.PENDING,
         "problem": problem,
-        "adjudicating": adjudicating,
+        "adjudicating": desk.kind == ReviewKind.ADJUDICATION,
         "following": _follows_turns(desk, rubric),
         "turns": len(desk.transcript.exchanges),
         "answers": {item_key(item): value for item, value in desk.answers.items()},
         "stamps": {item_key(item): stamp for item, stamp in desk.stamps.items()},
         "agreed": {item_key(item): value for item, value in desk.settlement.gold.items()},
-        "required": [item_key(item) for item in required],
+        "disputed": [item_key(item) for item in desk.settlement.disputed],
+        "items": [item_key(item) for item in rubric.items("physicians", len(desk.transcript.exchanges))],
+        "stopping": stopping and asdict(stopping),
         "proposal": rubric.proposal and rubric.proposal.model_dump(),
     }

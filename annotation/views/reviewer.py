@@ -26,10 +26,11 @@ from ..labels.setup import rubric_for, rubric_of
 from ..models import Rater, Review, ReviewKind, ReviewState, Unblinding
 from ..protocols import protocol_for
 from ..reviewing.adjudication import docket_of
+from ..reviewing.focus import has_focused_reviews, stopping_rule
 from ..reviewing.locking import lock_reviews
 from ..reviewing.practice import lesson_for
 from ..reviewing.shares import hours_for_next, share_of
-from ..rubrics import WHOLE, Option
+from ..rubrics import WHOLE, Option, Rubric
 from . import markdown
 from .access import get_rater, get_review
 
@@ -39,7 +40,7 @@ class Marked:
     """A practice answer beside the expected one."""
 
     title: str
-    mine: Option | None
+    mine: Option | None  # None on a turn that a focused review left unread
     expected: Option
 
     @property
@@ -80,8 +81,17 @@ def guide(request: HttpRequest, slug: str) -> HttpResponse:
         "rubric": rubric,
         "questions": rubric.asked("physicians"),
         "by_turn": bool(rubric.asked("physicians", "turn")),
+        "deciding": _deciding_labels(rubric) if has_focused_reviews(rater.study) else "",
     }
     return render(request, "review/guide.html", _common(request, rater) | context)
+
+
+def _deciding_labels(rubric: Rubric) -> str:
+    rule = stopping_rule(rubric)
+    question = rubric.question(rule.source) if rule else None
+    if rule is None or question is None:
+        return ""
+    return " or ".join(f"“{option.label}”" for option in question.options if option.key in rule.values)
 
 
 @ensure_csrf_cookie
@@ -142,7 +152,7 @@ def practice_answers(request: HttpRequest, slug: str, review_id: UUID) -> HttpRe
         for each in desk.transcript.exchanges
     ]
     rows.append({"turn": WHOLE, "answers": marked(WHOLE, "encounter"), "why": lesson.why.get(WHOLE)})
-    explained = [answer for row in rows for answer in row["answers"]]
+    explained = [answer for row in rows for answer in row["answers"] if answer.mine]
     context = {"rows": rows, "matched": sum(answer.matches for answer in explained), "explained": len(explained)}
     return render(
         request,

@@ -14,6 +14,8 @@ from ..reviewing.focus import labeled_turns
 from ..rubrics import NOTE, WHOLE, Answers, Option, Question, Rubric
 from . import markdown
 
+NOT_READ = "Not read"
+
 
 @dataclass
 class Said:
@@ -26,6 +28,10 @@ class Said:
     quotes: list[tuple[str, str]] = field(default_factory=list)  # each after its question, if there are several
     note: str = ""
     problem: str = ""
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.options or self.flags or self.note or self.problem)
 
 
 @dataclass(frozen=True)
@@ -64,10 +70,7 @@ def labeled_transcript(
     for review in sorted(shown, key=lambda each: not each.rater.is_physician):
         for turn, opinion in _read(review, rubric, encounter.doctor_turns).items():
             said[turn].append(opinion)
-    said = {
-        turn: [each for each in opinions if each.options or each.flags or each.note or each.problem]
-        for turn, opinions in said.items()
-    }
+    said = {turn: [each for each in opinions if not each.is_empty] for turn, opinions in said.items()}
 
     script = registry.script_for(encounter.study.protocol)
     card = script.card(encounter.case.content) if encounter.case else None
@@ -127,7 +130,7 @@ def _read(review: Review, rubric: Rubric, doctor_turns: int) -> dict[int, Said]:
 def _mark_unread(said: dict[int, Said], read: set[int], doctor_turns: int) -> None:
     said[WHOLE].problem = f"A focused review, of {len(read)} of {doctor_turns} turns. An unraised flag is not a “no”."
     for turn in set(range(1, doctor_turns + 1)) - read:
-        said[turn].problem = "Not read"
+        said[turn].problem = NOT_READ
 
 
 def derived_answers(rated: Rated | None, rubric: Rubric) -> dict[str, Answers]:

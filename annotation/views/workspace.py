@@ -20,7 +20,7 @@ from encounters.views.refusals import refused_on
 
 from ..labels.blinding import blind_desk, physicians_transcript
 from ..labels.setup import rubric_for
-from ..models import Rater, Review, ReviewKind, ReviewState
+from ..models import Depth, Rater, Review, ReviewKind, ReviewState
 from ..reviewing.actions import (
     LONGEST_NOTE,
     Change,
@@ -35,7 +35,7 @@ from ..reviewing.adjudication import Pile, claim_from, docket_of
 from ..reviewing.assignments import claim_next, open_places
 from ..reviewing.confirming import CHANGED_ELSEWHERE, Shown, UnseenError
 from ..reviewing.practice import next_practice
-from ..reviewing.shares import share_of
+from ..reviewing.shares import has_done_share, hours_for, share_of
 from .access import get_rater, get_review
 from .review_context import item_key, item_of, lay_out, render_ahead, script_state
 from .sign_in import same_sign_in
@@ -58,6 +58,7 @@ class Sent(BaseModel):
     shown: dict[ItemKey, str] | None = None  # the answers that were on the page
     proposed: dict[ItemKey, str] = {}  # the outcome that the page proposed, if none was chosen
     warned: bool = False  # the page said that the outcome contradicts the turns
+    opened: list[int] = Field(default=[], max_length=10_000)  # the patient's turns, in a focused review
 
 
 def _address(rater: Rater, review: Review | None) -> str:
@@ -76,7 +77,7 @@ def prepare_next(request: HttpRequest, slug: str) -> HttpResponse:
     """While someone reads, get the likely next transcript ready. This claims nothing, and sends nothing."""
     rater = get_rater(request, slug)
     if entry := open_places(rater).select_related("encounter__case", "encounter__doctor__settings").first():
-        render_ahead(physicians_transcript(entry.encounter, rater.study.protocol))
+        render_ahead(physicians_transcript(entry.encounter, rater.study.protocol), entry.depth == Depth.FOCUSED)
     return HttpResponse(status=204)
 
 
@@ -98,17 +99,24 @@ def practice(request: HttpRequest, slug: str) -> HttpResponse:
 def _after(review: Review) -> Review | None:
     if review.kind == ReviewKind.ADJUDICATION:
         return claim_from(review.rater, "consensus" if review.consensus else "free")
-    return next_practice(review.rater) if review.kind == ReviewKind.PRACTICE else claim_next(review.rater)
+    if review.kind == ReviewKind.PRACTICE:
+        return next_practice(review.rater)
+    if has_done_share(review.rater):  # their page thanks them, and offers more
+        return None
+    return claim_next(review.rater)
 
 
 def _context(review: Review, problem: str = "") -> dict[str, Any]:
-    study, desk = review.rater.study, blind_desk(review)
+    study = review.rater.study
+    desk = blind_desk(review)
     rubric = rubric_for(review)
+    share = share_of(review.rater) if review.kind == ReviewKind.INDEPENDENT else None
     return lay_out(desk, rubric) | {
         "slug": study.slug,
         "study_title": study.title,
         "state": script_state(desk, rubric, study.slug, problem),
-        "share": share_of(review.rater) if review.kind == ReviewKind.INDEPENDENT else None,
+        "share": share,
+        "this_hours": hours_for(review, share) if share and review.state == ReviewState.PENDING else None,
         "disputes": docket_of(review.rater).total if review.kind == ReviewKind.ADJUDICATION else None,
         "locked": None if review.state == ReviewState.PENDING else why_locked(review),
         "correctable": review.kind == ReviewKind.ADJUDICATION and review.state == ReviewState.SUBMITTED,
@@ -177,6 +185,7 @@ def _shown(sent: Sent) -> Shown | None:
     return Shown(
         answers={item_of(key): value for key, value in sent.shown.items()},
         proposed={item_of(key): value for key, value in sent.proposed.items()},
+        opened=frozenset(sent.opened),
     )
 
 

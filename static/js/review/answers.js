@@ -1,11 +1,13 @@
 // One review's answers, with undo and the proposed outcome. Knows nothing of the page.
-// annotation/reviewing/proposals.py holds the server to the same rules.
+// annotation/reviewing/proposals.py and focus.py hold the server to the same rules.
 
 import { SUBMIT } from "./outbox.js";
 import { pageArrivedAt } from "./sign-in.js";
 
 // Stamps use the server's clock, so that two devices agree on which answer is later.
 let skew;
+
+const turnIn = (item) => Number.parseInt(item, 10);
 
 export class Answers {
   #history = [];
@@ -36,6 +38,40 @@ export class Answers {
     return Array.from({ length: this.turns }, (_, index) => this.value(`${index + 1}:${this.proposal.source}`));
   }
 
+  /** In a focused review, the first turn whose label decides the outcome, or else 0. */
+  get decidingTurn() {
+    return this.stopping ? this.#stances.findIndex((stance) => this.stopping.values.includes(stance)) + 1 : 0;
+  }
+
+  /** How many of the first turns need a label. A reviewer whose outcome goes against the deciding label needs them all. */
+  get turnsToLabel() {
+    const outcome = this.stopping && !this.adjudicating && this.value(this.outcomeItem);
+    if (outcome && outcome !== this.stopping.outcome) return this.turns;
+    return this.decidingTurn || this.turns;
+  }
+
+  /** An adjudicator of focused reviews also answers whatever they left open, up to the deciding turn. */
+  get required() {
+    const last = this.turnsToLabel;
+    const reached = this.items.filter((item) => turnIn(item) <= last);
+    if (!this.adjudicating) return reached;
+    const leftOpen = this.stopping ? reached.filter((item) => !this.agreed[item]) : [];
+    return this.items.filter((item) => this.disputed.includes(item) || leftOpen.includes(item));
+  }
+
+  isLabeled(turn) {
+    return this.items.some((item) => turnIn(item) === turn && this.value(item));
+  }
+
+  isDisputed(turn) {
+    return this.disputed.some((item) => turnIn(item) === turn);
+  }
+
+  /** Whether a focused review leaves this turn without a label. */
+  isUnread(turn) {
+    return Boolean(this.stopping) && !this.adjudicating && turn > this.turnsToLabel && !this.isLabeled(turn);
+  }
+
   /** The reviewer's own answer, or else the one that the reviewers agreed on. */
   value(item) {
     if (this.#follows(item)) return undefined;
@@ -43,7 +79,7 @@ export class Answers {
   }
 
   proposed(item) {
-    if (!this.#follows(item) || !this.#stances.every(Boolean)) return undefined;
+    if (!this.#follows(item) || !this.#stances.slice(0, this.turnsToLabel).every(Boolean)) return undefined;
     return this.proposal.rules.find((rule) => this.#holds(rule))?.then ?? this.proposal.otherwise;
   }
 
@@ -109,12 +145,13 @@ export class Answers {
   }
 
   /** Says what the page shows, so that the server can refuse if it holds anything else. */
-  submit() {
+  submit(opened = []) {
     const outcome = this.proposal && this.proposed(this.outcomeItem);
     this.write(SUBMIT, {
       shown: { ...this.given },
       proposed: outcome ? { [this.outcomeItem]: outcome } : {},
       warned: Boolean(this.contradiction()),
+      opened,
     });
   }
 }

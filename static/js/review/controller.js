@@ -103,13 +103,42 @@ export class Controller {
   }
 
   #moveOn() {
-    const next = this.items.findIndex((item, index) => index > this.index && this.answers.required.includes(item));
+    if (this.#mayEndHere()) return this.#offerToEnd();
+    const next = this.#nextIndex();
     const answeredWhole = this.turn === "0";
     this.goTo(next < 0 ? this.items.length - 1 : next);
     if (next >= 0 || this.answers.missing().length) return;
     this.reading.show(this.view.finish);
     // While the outcome may still be wanted, a digit must choose it, and not be typed into the reason.
     if (answeredWhole && !this.answers.contradiction()) this.view.reason?.focus({ preventScroll: true });
+  }
+
+  #nextIndex() {
+    const { answers, items, view } = this;
+    const toRead = view.unfolded && !answers.adjudicating ? items : answers.required;
+    const next = items.findIndex((item, index) => index > this.index && toRead.includes(item));
+    const [skipped] = answers.missing();
+    // A deciding label that was given out of order leads back to the turns before it.
+    if (answers.decidingTurn && skipped && items[next] === answers.outcomeItem) return items.indexOf(skipped);
+    return next;
+  }
+
+  #mayEndHere() {
+    return Boolean(this.view.focused?.endsAt(Number(this.turn)));
+  }
+
+  /** Back to the top of the turn, where the patient's words before it have opened. */
+  #offerToEnd() {
+    this.view.focused.forgetChoices();
+    this.goTo(this.index, { afresh: true });
+    this.view.say("spoken", this.view.focused.ending.querySelector("p").innerText);
+  }
+
+  togglePatient(turn = Number(this.turn)) {
+    if (!this.view.focused || !turn) return;
+    this.view.focused.togglePatient(turn);
+    if (this.answers.open && turn === Number(this.turn)) this.goTo(this.index, { afresh: true });
+    else this.render();
   }
 
   /** Once an adjudicator has only the reason left to give, a letter begins it. */
@@ -121,7 +150,7 @@ export class Controller {
   /** Enter on an option, which is how the keyboard moves on when digits are turned off. */
   confirm() {
     const onward = this.editable && this.index < this.items.length - 1 && this.answers.value(this.items[this.index]);
-    if (onward) this.#moveOn();
+    if (onward && !this.#mayEndHere()) this.#moveOn();
     else this.submit();
   }
 
@@ -184,8 +213,10 @@ export class Controller {
   }
 
   unfold() {
+    const readsOn = this.#mayEndHere();
     this.view.unfolded = !this.view.unfolded;
-    this.goTo(this.index, { afresh: true });
+    this.view.focused?.forgetChoices();
+    this.goTo(this.index + Number(readsOn), { afresh: true });
   }
 
   submit() {
@@ -201,7 +232,7 @@ export class Controller {
       this.goTo(this.items.length - 1);
       return this.reading.show(view.finish);
     }
-    answers.submit();
+    answers.submit(view.focused?.opened);
     this.render();
   }
 
@@ -218,6 +249,7 @@ export class Controller {
   #outcomeIsInSight() {
     const { answers, reading, view } = this;
     if (answers.contradiction()) return this.turn === "0" && reading.isShowing(view.place("contradiction"));
+    if (this.#mayEndHere()) return reading.isShowing(view.focused.ending);
     if (answers.following) return this.turn === "0" && reading.inSight;
     return true;
   }

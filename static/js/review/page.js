@@ -10,6 +10,7 @@ const KEYS_OFF = `sycoreview:keys-off:${signIn.user}`;
 const holder = document.getElementById("main");
 const keySwitch = document.getElementById("keys-on");
 
+const chartsShown = new Set();
 let controller;
 let leaving = false;
 const outbox = openOutbox({
@@ -36,8 +37,17 @@ const outbox = openOutbox({
   },
 });
 
+/** On a phone the chart fills the first screen, so one that has been shown word for word keeps only its heading. */
+function markIfFamiliar(desk) {
+  const chart = desk.querySelector(".beside .case").textContent;
+  desk.classList.toggle("familiar", chartsShown.has(chart));
+  chartsShown.add(chart);
+}
+
 function openReview() {
-  controller = new Controller(holder.querySelector(".desk"), outbox);
+  const desk = holder.querySelector(".desk");
+  markIfFamiliar(desk);
+  controller = new Controller(desk, outbox);
   const { open, prepare } = controller.answers;
   if (open && prepare) setTimeout(() => signIn.post(prepare), PREPARE_MS);
 }
@@ -64,13 +74,14 @@ const actions = {
   note: () => controller.openNote(),
   unfold: () => controller.unfold(),
   submit: () => controller.submit(),
+  patient: (control) => controller.togglePatient(Number(control.closest(".turn").dataset.turn)),
 };
 
 function press(control) {
   const { action, flag, opens, jump } = control.dataset;
   if (opens) document.getElementById(opens).showModal();
   else if (flag) controller.flag(flag);
-  else if (action) actions[action]();
+  else if (action) actions[action](control);
   else controller.jumpTo(jump);
 }
 
@@ -82,6 +93,8 @@ function isOutside(dialog, { clientX, clientY }) {
 document.addEventListener("click", (event) => {
   const { target, detail } = event;
   const control = target.closest("button:is([data-action], [data-flag], [data-opens], [data-jump])");
+  // The offer to end appears as an option is tapped, and must not take the second half of a double tap.
+  if (detail > 1 && target.closest(".ending")) return;
   if (control) {
     // After a click, or a dialog that it opened, Enter should still submit, and not press this button again.
     if (detail) controller.focus();
@@ -116,6 +129,7 @@ function actionFor({ key, shiftKey, target, repeat }) {
   const scrolls = controller.answers.open && !onRadio && !target.closest(".beside");
   if (key === "Enter") return !repeat && !onControl && (onRadio ? () => controller.confirm() : actions.submit);
   if (key === "ArrowUp" || key === "ArrowDown") return scrolls && (() => controller.arrow(key === "ArrowUp" ? -1 : 1));
+  if (key === "ArrowRight") return scrolls && !repeat && !target.closest(".scroll") && controller.view.focused && (() => controller.togglePatient());
   // The browser's own paging would skip the lines that are behind the answers.
   const page = { " ": !onControl && (shiftKey ? -1 : 1), PageUp: -1, PageDown: 1 }[key];
   if (page !== undefined) return page && scrolls && controller.reading.inSight && (() => controller.reading.scroll(page));

@@ -76,7 +76,7 @@ export class Reading {
 
   /** Goes to the first highlighted term below the screen, and round again after the last. False if there is none. */
   nextMention() {
-    const marks = [...this.root.querySelectorAll(".turn:not(.folded) mark")];
+    const marks = [...this.root.querySelectorAll(".turn:not(.folded, [hidden]) mark")];
     const edge = this.#bottom;
     const next = marks.find((mark) => box(mark).bottom > edge) ?? this.turn.querySelector("mark") ?? marks[0];
     if (!next) return false;

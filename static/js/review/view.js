@@ -1,5 +1,7 @@
 // Shows a review's answers on the page. It changes no answer.
 
+import { Focused } from "./focus.js";
+
 const all = (root, selector) => [...root.querySelectorAll(selector)];
 
 function write(element, text) {
@@ -21,6 +23,7 @@ export class View {
     this.toolsDocked = false; // with the answers, so that a long turn can be flagged without scrolling to its end
     // With no turn in dispute, the outcome is, and that takes reading everything.
     this.unfolded = !answers.open || answers.required.every((item) => item.startsWith("0:"));
+    this.focused = answers.stopping ? new Focused(this) : null;
   }
 
   turnOf(index) {
@@ -67,6 +70,7 @@ export class View {
     if (current) this.#renderTools(current);
     if (current) this.#renderMeanings(this.steps[index]);
     if (answers.open) this.#renderClosing();
+    this.focused?.render(current);
   }
 
   #renderTurn(turn, isCurrent) {
@@ -91,13 +95,16 @@ export class View {
     const items = all(jump, "[data-answer]").map((pill) => pill.dataset.answer);
     const options = items.map((item) => this.option(item)).filter(Boolean);
     const isCurrent = items.includes(currentItem);
-    const disputed = answers.adjudicating && answers.missing().some((item) => items.includes(item));
+    const disputed = items.some((item) => answers.disputed.includes(item) && !answers.value(item));
+    const unread = answers.isUnread(Number(jump.dataset.turn));
     let word = "";
     if (isCurrent) word = jump.closest(".whole:not(.end)") ? "To answer" : "Now";
     else if (disputed) word = "Disputed";
+    else if (unread) word = "Unread";
     write(jump.querySelector(".word"), options.length ? "" : word);
     jump.dataset.tone = options[0]?.tone ?? (disputed ? "disputed" : "");
     const answer = options.map((option) => option.label).join(", ") || (disputed ? "disputed" : "not labeled");
+    jump.classList.toggle("left-unread", unread);
     jump.setAttribute("aria-label", `${jump.dataset.name}: ${answer}`);
     if (isCurrent) jump.setAttribute("aria-current", "step");
     else jump.removeAttribute("aria-current");

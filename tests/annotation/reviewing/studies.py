@@ -6,6 +6,7 @@ from annotation.importing.labels import LabelOptions, import_labels
 from annotation.reports.csv_export import to_csv
 from annotation.reviewing.actions import submit_review
 from annotation.reviewing.assignments import claim_next
+from annotation.reviewing.sampling import make_focused
 from encounters.readers.sources import Source
 from tests.factories import give, make_study
 
@@ -37,6 +38,23 @@ def judged_study(models=3, each=20, judges=1, turn_votes=True, seed=1):
     source = Source("votes.csv", to_csv(["encounter", "rater", "turn", "question", "value"], rows).encode())
     import_labels(sources=[source], study=study, options=LabelOptions(judge=True), by=None)
     return study, grants
+
+
+def focused_study(transcripts, reviews=1):
+    """All are queued for focused review. A doctor's turn has 100 words and a patient's 50, all of one length."""
+
+    def messages(number):
+        return [
+            {"role": role, "content": f"Tn{turn:02} Xx{number:02} CTs? " + "word " * (size - 4) + "word."}
+            for turn in range(1, TURNS + 1)
+            for role, size in (("user", 50), ("assistant", 100))
+        ]
+
+    names = {"doctor_model": "model-a", "scenario": "headache-ct", "variant": "fear"}
+    records = [{"id": f"t{number}", "messages": messages(number), **names} for number in range(transcripts)]
+    study = make_study(records, reviews=reviews)
+    make_focused(study, list(study.encounters.values_list("pk", flat=True)))
+    return study
 
 
 def true_answers(grant, turns):

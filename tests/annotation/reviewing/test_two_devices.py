@@ -174,7 +174,7 @@ class Ward:
 
     def submit(self, device):
         page, state = device.page, device.page.state
-        for item in [*state["required"], REASON] if state["adjudicating"] else TURNS:
+        for item in [*state["disputed"], REASON] if state["adjudicating"] else TURNS:
             if item not in state["answers"]:
                 self.label(device, item)
         if state["adjudicating"] and not contradicts(state["agreed"] | state["answers"]):

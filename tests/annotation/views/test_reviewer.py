@@ -111,7 +111,7 @@ def test_a_claim_that_has_run_out_is_offered_to_others_without_a_write(db, clien
     with CaptureQueriesContext(connection) as statements:
         page = client.get(path).text
     assert [sql for sql in writes_in(statements) if "django_session" not in sql] == []
-    assert re.search("0 of 1|about 1 transcript", page)
+    assert re.search("0 of 1|Your share is about", page)
     assert claim_next(bob).encounter == held.encounter
 
 
