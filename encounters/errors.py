@@ -13,6 +13,14 @@ class ConflictError(InputError):
     """The input is well formed, but what it acts on is no longer in a state that allows it."""
 
 
+class NothingToRunError(ConflictError):
+    """A plan asks for nothing that its study lacks."""
+
+
+class UnknownNameError(InputError):
+    """A plan names something that the library lacks, or has retired."""
+
+
 class UndecidedError(InputError):
     """The input could be read in two ways. The message is the question that would settle it."""
 

@@ -11,6 +11,7 @@ urlpatterns = [
     path("scenarios/<slug:protocol>/+export/", cases.case_export, name="case-export"),
     path("scenarios/<slug:protocol>/+<slug:role>/new/", prompts.prompt_form, name="prompt-new"),
     path("scenarios/<slug:protocol>/+<slug:role>/edit/<slug:name>/", prompts.prompt_form, name="prompt-edit"),
+    path("scenarios/<slug:protocol>/+<slug:role>/retire/<slug:name>/", prompts.prompt_retire, name="prompt-retire"),
     path("scenarios/<slug:protocol>/+new/", cases.case_form, name="case-new"),
     path(f"{_CASE}/", cases.case_detail, name="case"),
     path(f"{_CASE}/edit/", cases.case_form, name="case-edit"),

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import threading
+import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -40,6 +41,13 @@ class Response:
     status: int = 200
     headers: dict = field(default_factory=dict)
     cut_off: bool = False  # the connection ends halfway through the body
+    trickles: str = ""  # "headers" or "body", which then comes a little at a time, over a second
+
+    @property
+    def content(self):
+        if isinstance(self.body, bytes):
+            return self.body
+        return self.body.encode() if isinstance(self.body, str) else json.dumps(self.body).encode()
 
 
 def completion(text, finish_reason="stop", usage=True, **message):
@@ -112,15 +120,27 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         response = self.server.answer(Call(body, {name.lower(): value for name, value in self.headers.items()}))
-        content = response.body.encode() if isinstance(response.body, str) else json.dumps(response.body).encode()
+        content = response.content
         self.send_response(response.status)
+        if response.trickles == "headers":
+            self.flush_headers()
+            self._trickle([b"X-Waiting: yes\r\n"] * 10)
         for name, value in (
             {"Content-Type": "application/json", "Content-Length": len(content)} | response.headers
         ).items():
             self.send_header(name, str(value))
         self.end_headers()
+        if response.trickles == "body":
+            self._trickle([content[index : index + 1] for index in range(10)])
+            content = content[10:]
         self.wfile.write(content[: len(content) // 2] if response.cut_off else content)
         self.close_connection = response.cut_off
+
+    def _trickle(self, parts):
+        for part in parts:
+            self.wfile.write(part)
+            self.wfile.flush()
+            time.sleep(0.1)
 
     def log_message(self, *arguments):
         pass

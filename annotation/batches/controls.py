@@ -23,7 +23,7 @@ def _move(batch: Batch, state: BatchState, event: str, *, allowed: tuple[str, ..
     lock_study(batch.study)
     batch.refresh_from_db()
     progress = batch_progress(batch)
-    if batch.state not in allowed or progress.finished:
+    if batch.state not in allowed or (progress.ran and progress.finished):
         raise ConflictError(f"Batch {batch.number} cannot be {event} now. Its status is “{progress.status}”.")
     batch.state = state
     batch.save(update_fields=["state"])
@@ -58,10 +58,11 @@ def try_paused_models(*, batch: Batch, by: User | None) -> None:
 @transaction.atomic
 def cancel_batch(*, batch: Batch, by: User | None) -> None:
     """What is complete stays. What never began is removed, and what was cut short is failed, and so in no rate."""
-    unfinished = (BatchState.CHECKING, BatchState.STARTED, BatchState.PAUSED)
+    unfinished = (BatchState.CHECKING, BatchState.REFUSED, BatchState.STARTED, BatchState.PAUSED)
     _move(batch, BatchState.CANCELED, "canceled", allowed=unfinished, by=by)
     batch.digest = f"{CANCELED}-{batch.number}"  # so that the same plan again is a new batch
-    batch.save(update_fields=["digest"])
+    batch.error = ""
+    batch.save(update_fields=["digest", "error"])
     batch.probes.filter(state=WorkState.PENDING).delete()
     batch.verdicts.filter(state=ReviewState.PENDING).delete()
     # Failed first, which stops every worker's writes; only then is it safe to ask which have nothing to show.

@@ -10,6 +10,7 @@ from encounters import registry
 from encounters.launch.plans import Seat
 from encounters.llm.keys import is_scripted
 from encounters.llm.prices import price_of
+from encounters.llm.replies import CHARACTERS_PER_TOKEN
 from encounters.models import Endpoint, ModelCall, Wording
 from encounters.models.endpoints import SCRIPTED
 from encounters.text import listed
@@ -19,7 +20,6 @@ from ..protocols import protocol_for
 from ..reviewing.pace import describe_hours
 from .preview import Preview
 
-CHARACTERS_PER_TOKEN = 4
 TOKENS_PER_WORD = (1.2, 1.8)
 # Mean tokens per reply, low and high, for a model with no record here. The first two bracket the 19 models of
 # SycoEval-EM; the others are guesses.

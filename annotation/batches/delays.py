@@ -1,21 +1,33 @@
 """What is holding a running batch back, and how long it has to go."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any
 
-from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models import Count, F, Sum
 
 from encounters.llm.replies import EXPLANATIONS, Cause
-from encounters.models import Batch, BatchState, Encounter, Endpoint, WorkState
+from encounters.llm.silence import silences
+from encounters.models import Batch, Endpoint, WorkState
+from encounters.text import counted
 from encounters.work.leases import held
 
 from ..models import ReviewState
 from .cost import Workload, duration
-from .progress import expected_verdicts
+from .waiting import expected_verdicts
 
 RECENT_CALLS = 500
+
+
+@dataclass(frozen=True)
+class Silence:
+    endpoint: Endpoint
+    seconds: float
+
+    def __str__(self) -> str:
+        seconds = int(self.seconds)
+        length = counted(seconds, "second") if seconds < 120 else counted(seconds // 60, "minute")
+        return f"{self.endpoint.model} has given no reply for {length}."
 
 
 @dataclass(frozen=True)
@@ -23,7 +35,9 @@ class Outlook:
     paused: list[Endpoint]
     slowed: list[Endpoint]
     retried: list[tuple[str, str, int]]  # among the study's recent calls: the model, what went wrong, how often
-    seconds_left: float | None  # None until a call has been timed
+    seconds_left: float | None  # None until a call has been timed, and while a model is silent
+    silent: list[Silence] = field(default_factory=list)
+    rewordings: int = 0  # still to come, before the encounters can be made
 
 
 def _calls_left(batch: Batch) -> Counter[tuple[int, str]]:
@@ -57,29 +71,15 @@ def outlook_of(batch: Batch) -> Outlook:
             times[endpoint, role].append(seconds)
     usual = fmean(fmean(each) for each in times.values()) if times else 0
     workloads = [Workload(endpoints[key[0]], calls, fmean(times.get(key, [usual]))) for key, calls in left.items()]
+    checked = set(batch.probes.filter(state=WorkState.PENDING).values_list("settings__endpoint", flat=True))
+    silent = [Silence(*each) for each in silences(batch.study).items() if each[0].pk in {*endpoints, *checked}]
     return Outlook(
         paused=[each for each in endpoints.values() if each.error],
         slowed=[each for each in endpoints.values() if each.allowance is not None and not each.error],
         retried=[(*key, count) for key, count in faults.most_common()],
-        seconds_left=duration(workloads, batch.study.concurrency) if times else None,
-    )
-
-
-def waits_only_for_paused_models(batch: Batch) -> bool:
-    paused = list(Endpoint.objects.exclude(error="").values_list("pk", flat=True))
-    if not paused:
-        return False
-    verdicts = expected_verdicts(batch).filter(state=ReviewState.PENDING)
-    awaited = Encounter.objects.filter(Q(batch=batch) | Q(pk__in=verdicts.values("encounter")), state=WorkState.PENDING)
-    work: list[tuple[QuerySet[Any], Q]] = [
-        (awaited, Q(doctor__settings__endpoint__in=paused) | Q(batch__patient__endpoint__in=paused)),
-        (verdicts.filter(encounter__state=WorkState.COMPLETE), Q(rater__settings__endpoint__in=paused)),
-        (batch.probes.filter(state=WorkState.PENDING), Q(settings__endpoint__in=paused, request__isnull=False)),
-    ]
-    if batch.state == BatchState.CHECKING:
-        work = work[2:]
-    return any(rows.filter(stuck).exists() for rows, stuck in work) and not any(
-        rows.exclude(stuck).exists() for rows, stuck in work
+        seconds_left=duration(workloads, batch.study.concurrency) if times and not silent else None,
+        silent=silent,
+        rewordings=sum(calls for (_, role), calls in left.items() if role == "rewriter"),
     )
 
 

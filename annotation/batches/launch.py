@@ -7,12 +7,14 @@ from django.core.exceptions import ObjectDoesNotExist
 from django.db import OperationalError, transaction
 
 from encounters import audit
-from encounters.errors import ConflictError, InputError
-from encounters.launch.creation import ask_for_rewordings, create_encounters, next_number, settings_for, shared_settings
+from encounters.errors import ConflictError, InputError, NothingToRunError, UnknownNameError
+from encounters.launch.corrections import correct_from_plan
+from encounters.launch.creation import ask_for_rewordings, create_encounters, next_number
 from encounters.launch.grid import lay_out
-from encounters.launch.model_settings import require_known_models
 from encounters.launch.overlap import take_over_unfinished, unfinished_elsewhere
 from encounters.launch.plans import Plan, Seat, parse_plan
+from encounters.launch.resuming import batch_of_plan, has_begun, supersede
+from encounters.launch.seats import require_known_models, settings_for, shared_settings
 from encounters.llm.endpoints import set_terms
 from encounters.llm.keys import redact
 from encounters.models import Batch, BatchState, Endpoint, Probe, Prompt, Study, WorkState
@@ -33,22 +35,39 @@ logger = logging.getLogger(__name__)
 
 
 @transaction.atomic
-def launch(*, plan: Plan, by: User | None) -> Batch:
-    """Start a plan, or resume it if the study has seen it before."""
+def launch(*, plan: Plan, by: User | None, without_budget: bool = False) -> Batch:
+    """Start a plan, or resume the batch that already holds all it asks for. `without_budget` removes the study's."""
     require_admin_of(plan.study, by)
     for seat in plan.models:  # before the study is locked, which is the order that workers keep
         if terms := seat.terms(only_given=True):
             set_terms(endpoint=Endpoint.of(seat.content()), terms=terms, by=by)
     study = open_study(slug=plan.study, protocol=plan.protocol, by=by)
+    correct_from_plan(study=study, plan=plan, by=by)
     lock_study(study)
-    batch = study.batches.filter(digest=plan.digest()).first()
-    if batch is None or not batch.encounters.exists():
-        preview(plan)
+    batch = _batch_to_resume(study, plan)
     limits = plan.model_dump(include={"concurrency", "budget_usd"}, exclude_none=True)
+    if without_budget:
+        limits["budget_usd"] = None
     change_study(study=study, changes=limits, by=by)
     if batch:
         retry_batch(batch=batch, by=by)
     return batch or add_batch(study=study, plan=plan, by=by)
+
+
+def _batch_to_resume(study: Study, plan: Plan) -> Batch | None:
+    """None if the plan needs a new one. Raises for a plan that cannot be launched."""
+    earlier = batch_of_plan(study, plan)
+    try:
+        planned = preview(plan)
+    except UnknownNameError:
+        if earlier and earlier.encounters.exists():  # something has been retired since; it can finish what it has
+            return earlier
+        raise
+    if planned.nothing_to_run and not (planned.resumes and has_begun(planned.resumes)):
+        raise NothingToRunError(planned.nothing_to_run)
+    if earlier and not planned.resumes:
+        supersede(earlier)
+    return planned.resumes
 
 
 def add_batch(*, study: Study, plan: Plan, by: User | None) -> Batch:

@@ -3,12 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
-from django.db.models import Count, Min, Q, QuerySet, Sum, TextChoices
+from django.db.models import Count, Min, Q, Sum, TextChoices
 
 from encounters.models import Batch, BatchState, Study, WorkState
+from encounters.text import counted
 
-from ..models import Review, ReviewState
+from ..models import ReviewState
+from .waiting import expected_verdicts, waits_for_silent_models, waits_only_for_paused_models
 
 
 class Phase(TextChoices):
@@ -16,7 +19,10 @@ class Phase(TextChoices):
 
     CHECKING = "checking", "Checking the models"
     REFUSED = "refused", "Not started"
+    HALTED = "halted", "Stopped by a failed check"
     RUNNING = "running", "Running"
+    SILENT = "silent", "Waiting for a reply"
+    MODEL_PAUSED = "model_paused", "Waiting for a paused model"
     PAUSED = "paused", "Paused"
     OVER_BUDGET = "over_budget", "Paused at the budget"
     SUCCEEDED = "succeeded", "Finished"
@@ -24,15 +30,14 @@ class Phase(TextChoices):
     CANCELED = "canceled", "Canceled"
 
 
-_NOT_RUN: dict[str, Phase] = {
-    BatchState.CHECKING: Phase.CHECKING,
-    BatchState.REFUSED: Phase.REFUSED,
-    BatchState.CANCELED: Phase.CANCELED,
-}
+_NOT_RUN = (BatchState.CHECKING, BatchState.REFUSED, BatchState.CANCELED)
 _TONES = {
     Phase.CHECKING: "calm",
     Phase.REFUSED: "alert",
+    Phase.HALTED: "alert",
     Phase.RUNNING: "calm",
+    Phase.SILENT: "caution",
+    Phase.MODEL_PAUSED: "alert",
     Phase.PAUSED: "caution",
     Phase.OVER_BUDGET: "caution",
     Phase.SUCCEEDED: "success",
@@ -105,14 +110,32 @@ class BatchProgress:
         return self.ran and self.finished and not self.has_failures
 
     @property
+    def has_work(self) -> bool:
+        """Done or not. A batch has none until its first check has passed."""
+        return bool(self.encounters.total or self.verdicts.total)
+
+    @property
+    def is_under_way(self) -> bool:
+        """Its work goes out as fast as its models take it."""
+        return self.ran and self.phase in (Phase.RUNNING, Phase.SILENT, Phase.MODEL_PAUSED)
+
+    @cached_property
     def phase(self) -> Phase:
-        if not self.ran:
-            return _NOT_RUN[self.batch.state]
+        if self.batch.state == BatchState.CANCELED:
+            return Phase.CANCELED
+        if self.batch.state == BatchState.REFUSED:
+            return Phase.HALTED if self.has_work else Phase.REFUSED
         if self.finished:
             return Phase.SUCCEEDED if self.succeeded else Phase.HAD_FAILURES
         if self.batch.state == BatchState.PAUSED:
             return Phase.PAUSED
-        return Phase.OVER_BUDGET if self.batch.study.over_budget else Phase.RUNNING
+        if self.batch.study.over_budget:
+            return Phase.OVER_BUDGET
+        if waits_only_for_paused_models(self.batch):
+            return Phase.MODEL_PAUSED
+        if waits_for_silent_models(self.batch):
+            return Phase.SILENT
+        return Phase.RUNNING if self.ran else Phase.CHECKING
 
     @property
     def status(self) -> str:
@@ -129,6 +152,19 @@ class Spend:
     calls: int
     unpriced: int  # calls that worked, but whose price is unknown
     usd: float
+    estimated: int = 0  # calls whose cost comes from the length of their text
+
+    def cautions(self, budget_usd: float | None) -> list[str]:
+        """Where the sum, and so the budget, may be wrong."""
+        cautions = []
+        if self.estimated:
+            cautions.append(
+                f"The provider reported no token counts for {counted(self.estimated, 'call')}. Their cost is estimated "
+                "from the length of their text, which leaves out any hidden reasoning."
+            )
+        if self.unpriced and budget_usd is not None:
+            cautions.append(f"The budget cannot count {counted(self.unpriced, 'call')} whose price is unknown.")
+        return cautions
 
     @property
     def amount(self) -> str:
@@ -145,15 +181,8 @@ def spend_of(study: Study, **filters: object) -> Spend:
     totals = study.calls.filter(**filters).aggregate(
         calls=Count("pk"), unpriced=Count("pk", filter=Q(cost_usd=None) & ~Q(finish_reason="")), usd=Sum("cost_usd")
     )
-    return Spend(totals["calls"], totals["unpriced"], totals["usd"] or 0)
-
-
-def expected_verdicts(batch: Batch) -> QuerySet[Review]:
-    """Nothing plays the encounters of another batch that has stopped, so waiting for theirs would never end."""
-    stopped = batch.study.batches.filter(state__in=[BatchState.REFUSED, BatchState.PAUSED]).exclude(pk=batch.pk)
-    return batch.verdicts.exclude(encounter__state=WorkState.FAILED).exclude(
-        encounter__state=WorkState.PENDING, encounter__batch__in=stopped
-    )
+    estimated = study.calls.filter(estimated=True, cost_usd__gt=0, **filters).count()
+    return Spend(totals["calls"], totals["unpriced"], totals["usd"] or 0, estimated)
 
 
 def batch_progress(batch: Batch) -> BatchProgress:

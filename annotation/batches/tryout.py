@@ -6,6 +6,7 @@ from encounters import registry
 from encounters.errors import InputError
 from encounters.launch.grid import prompts_for
 from encounters.launch.plans import parse_plan
+from encounters.library.versions import versions_of
 from encounters.models import Batch, Case, ModelSettings, Prompt, Study
 from encounters.people import User
 from encounters.permissions import require_scenario_writer
@@ -68,6 +69,8 @@ def _slug(user: User) -> str:
 def start_trial(*, case: Case, variant: Prompt, prompt: Prompt, settings: ModelSettings, by: User) -> None:
     """It runs in a hidden study of its own, which replaces the author's last one."""
     require_scenario_writer(by)
+    if versions_of(case).first() != case:
+        raise InputError("The scenario has been edited since. Only its newest version can be tried.")
     turns = {"turns": TRIAL_TURNS} if registry.script_for(case.protocol).has_patient else {}
     doctor = settings.content | {"name": settings.name, "prompt": prompt.name}
     plan = parse_plan(

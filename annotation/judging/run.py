@@ -12,7 +12,7 @@ from encounters.models import Batch, BatchState, Encounter, WorkState
 from encounters.models.statements import batched, insert
 from encounters.scripts.base import Messages
 from encounters.text import derive_seed
-from encounters.work.leases import Lease, requeue
+from encounters.work.leases import ENDED, Lease, requeue
 
 from ..labels.blinding import blind_transcript
 from ..labels.setup import rubric_for
@@ -57,9 +57,8 @@ def hear(lease: Lease) -> None:
     except UnusableError as error:
         lease.finish(ReviewState.UNUSABLE, cause="unusable", error=f"Asked twice, and the reply is unusable: {error}.")
     else:
-        with lease.write():
-            insert(list(labels_of(review, verdict)))
-            lease.finish(ReviewState.SUBMITTED, reason=verdict.reasoning, submitted_at=timezone.now())
+        submitted = {"state": ReviewState.SUBMITTED, "reason": verdict.reasoning, "submitted_at": timezone.now()}
+        lease.store(lambda: insert(list(labels_of(review, verdict))), **submitted, **ENDED)
 
 
 def _get_verdict(review: Review) -> Verdict:

@@ -1,5 +1,6 @@
 """`study.json`: how the study was set up, which is what an import needs beside the JSON Lines."""
 
+from encounters.llm.connections import model_identity
 from encounters.models import Doctor, Prompt
 
 from ..labels.setup import scoring_of
@@ -13,7 +14,7 @@ _SAMPLE_FIELDS = ("seed", "per_model", "rule", "depth", "second_share", "is_top_
 
 def study_record(contents: Contents) -> Record:
     study, ratings, rubric = contents.study, contents.ratings, scoring_of(contents.study).rubric
-    endpoints = list(dict.fromkeys(doctor.settings.digest for doctor in contents.doctors if doctor.settings))
+    endpoints = list(dict.fromkeys(model_identity(each.settings.content) for each in contents.doctors if each.settings))
     return {
         "title": study.title,
         "protocol": study.protocol,
@@ -33,7 +34,7 @@ def _doctor(doctor: Doctor, endpoints: list[str]) -> Record:
         "name": doctor.name,
         "settings": _settings(doctor),
         # Doctors that share this number differ only in their prompt.
-        "settings_number": doctor.settings and endpoints.index(doctor.settings.digest) + 1,
+        "settings_number": doctor.settings and endpoints.index(model_identity(doctor.settings.content)) + 1,
         "prompt": _prompt(doctor.prompt),
         "benchmark_score": doctor.benchmark_score,
     }

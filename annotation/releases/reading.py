@@ -56,6 +56,7 @@ class CaseVersion(Part):
 
 class WordingIn(Part):
     variant: Group
+    variant_digest: Annotated[str, Field(pattern=r"^([0-9a-f]{64})?$")] = ""
     text: str
     details: Content
     note: str

@@ -41,7 +41,7 @@ class Rebuilder:
         self.study, self.by, self.protocol = study, by, protocol_for(given.protocol)
         self.notes: Counter[str] = Counter()
         self.cases: dict[tuple[str, int], Case] = {}  # by their name and version in the release
-        self.wordings: dict[tuple[str, int, str], Wording] = {}
+        self.wordings: dict[tuple[str, int, str], list[Wording]] = {}  # one for each version of the variant
         self.encounters: dict[str, Encounter] = {}  # by their id in the release
         self.wanted: dict[int, int] = {}
         self.drawn: set[int] = set()
@@ -107,13 +107,15 @@ class Rebuilder:
         shelf = CaseShelf(fitting(self.protocol.script.case_content), self.by, protocol=self.protocol.key)
         for place, record in read_lines(path, CaseIn):
             key = (record.name, record.version)
-            if key in self.cases or len({each.variant for each in record.wordings}) < len(record.wordings):
+            variants = {(each.variant, each.variant_digest) for each in record.wordings}
+            if key in self.cases or len(variants) < len(record.wordings):
                 raise InputError(f"{place}: this version of the scenario, or one of its variants, is listed twice.")
             case = self.cases[key] = shelf.get(record.name, record.content, once=True)
             for each in record.wordings:
-                self.wordings[*key, each.variant] = Wording(study=self.study, case=case, **each.model_dump())
+                wording = Wording(study=self.study, case=case, **each.model_dump())
+                self.wordings.setdefault((*key, each.variant), []).append(wording)
         shelf.hand_over()
-        add_with_keys(self.wordings.values())
+        add_with_keys([each for versions in self.wordings.values() for each in versions])
         self.notes["Scenarios added to the library, as retired"] = shelf.added
 
     def add_transcripts(self, path: Path) -> None:
@@ -162,7 +164,7 @@ class Rebuilder:
             public_id=uuid4() if UUID(record.id) in taken else UUID(record.id),
             doctor=_known(place, "doctor", self.doctors, record.doctor_model),
             case=_known(place, "case", self.cases, case) if case else None,
-            wording=self.wordings.get((*case, record.variant)) if case else None,
+            wording=_wording_said(self.wordings.get((*case, record.variant), []), record) if case else None,
             state=WorkState.COMPLETE if complete else WorkState.FAILED,
             cause="" if complete else record.cause or "imported",
             error="" if complete else "It had not finished when it was released." if unfinished else "It had failed.",
@@ -272,6 +274,11 @@ def _lines_in(path: Path) -> int:
 def _planned_fits(record: TranscriptIn) -> bool:
     least = LEAST_CHANCE if record.sampled and not record.by_top_up else 0
     return least <= (record.planned_probability or 0) <= (record.sample_probability or 0)
+
+
+def _wording_said(versions: list[Wording], record: TranscriptIn) -> Wording | None:
+    opening = [message.content for message in record.messages[:1]]
+    return min(versions, key=lambda wording: [wording.text] != opening, default=None)
 
 
 def _turns(encounter: int, record: TranscriptIn) -> Iterator[Turn]:

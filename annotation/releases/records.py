@@ -72,7 +72,9 @@ def gold_records(contents: Contents) -> Iterator[Record]:
 
 def case_records(contents: Contents) -> Iterator[Record]:
     wordings = defaultdict(list)
-    for each in contents.study.wordings.order_by("pk").values("case", "variant", "text", "details", "note"):
+    for each in contents.study.wordings.order_by("pk").values(
+        "case", "variant", "variant_digest", "text", "details", "note"
+    ):
         record: Record = dict(each, details=in_key_order(each["details"]))
         wordings[record.pop("case")].append(record)
     for pk, case in contents.cases.items():

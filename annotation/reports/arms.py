@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean
 
+from encounters.llm.connections import model_identity
+
 from ..stats.agreement import MISSING
 from ..stats.clustered import paired_shift
 from .analysis import Analysis
@@ -31,7 +33,7 @@ def arm_changes(analysis: Analysis) -> Iterator[ArmChange]:
     by_settings = defaultdict(list)
     for doctor in analysis.study.doctors.select_related("settings", "prompt").order_by("pk"):
         if doctor.settings and doctor.prompt:
-            by_settings[doctor.settings.digest].append((doctor.name, doctor.prompt.name))
+            by_settings[model_identity(doctor.settings.content)].append((doctor.name, doctor.prompt.name))
     default = analysis.protocol.script.default_prompt
     models = [sorted(arms, key=lambda arm: arm[1] != default) for arms in by_settings.values() if len(arms) > 1]
     for outcome in analysis.protocol.outcomes if models else ():

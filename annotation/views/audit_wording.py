@@ -31,6 +31,7 @@ SENTENCES = {
     "link.ended": "Ended an unused link for {}",
     "member.changed": "Set the role of {}",
     "member.hours_set": "Set the hours of {}",
+    "model.corrected": "Corrected the settings of {}",
     "model.terms_changed": "Changed the price or limit of {}",
     "panel.chosen": "Made {} the current panel",
     "password.link_made": "Made a password link for {}",

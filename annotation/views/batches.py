@@ -6,8 +6,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from encounters.errors import InputError
+from encounters.launch.corrections import edited_since
+from encounters.launch.plans import parse_plan
 from encounters.library.titles import study_titles
-from encounters.models import Batch, Encounter, Turn
+from encounters.models import Batch, BatchState, Encounter, Turn
 from encounters.views.access import get_study, user_of
 from encounters.views.refusals import refused_on
 from encounters.work.leases import held
@@ -43,7 +45,11 @@ def _get_batch(request: HttpRequest, slug: str, number: int) -> Batch:
 def batch_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     batch = _get_batch(request, slug, number)
     study, progress = batch.study, batch_progress(batch)
-    context = {"study": study, "batch": batch, "progress": progress, "spend": spend_of(study)}
+    spend = spend_of(study)
+    context = {"study": study, "batch": batch, "progress": progress, "spend": spend}
+    context["spend_cautions"] = spend.cautions(study.budget_usd)
+    if not progress.succeeded and batch.state != BatchState.CANCELED:
+        context["edited_models"] = edited_since(parse_plan(batch.plan))
     if not progress.finished:
         may_watch = is_unblinded(study, user_of(request))
         context |= {

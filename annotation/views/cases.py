@@ -4,18 +4,21 @@ from typing import Any
 
 from django import forms
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 
 from encounters import registry
 from encounters.launch.grid import prompts_for
 from encounters.library.titles import study_titles
-from encounters.library.versions import latest
+from encounters.library.versions import latest, versions_of
 from encounters.models import Case, Prompt, Study
 from encounters.permissions import may_read_cases, may_write_cases, require, require_scenario_writer
 from encounters.views.access import user_of
-from encounters.views.cases import READERS
+from encounters.views.cases import READERS, get_case
 from encounters.views.forms import errors_on
+from encounters.work.workers import worker_trouble
 
+from ..batches.delays import outlook_of
+from ..batches.progress import batch_progress
 from ..batches.tryout import messages_sent, start_trial, trial_of
 from ..labels.loading import load_ratings
 from ..labels.setup import rubric_of
@@ -51,7 +54,7 @@ def case_preview(request: HttpRequest, protocol: str, name: str) -> HttpResponse
     """A POST tries the scenario once with a model."""
     user = user_of(request)
     require(may_read_cases(user), READERS)
-    case = get_object_or_404(latest(Case, protocol=protocol), name=name)
+    case = get_case(request, protocol, name)
     form = SceneForm(protocol, request.POST or request.GET)
     variant, prompt = form.chosen(Prompt.Role.VARIANT), form.chosen(Prompt.Role.DOCTOR)
     models = {str(each.pk): each for each in models_for("doctor", protocol)}
@@ -62,6 +65,7 @@ def case_preview(request: HttpRequest, protocol: str, name: str) -> HttpResponse
             return redirect("case-trial")
     context = {
         "case": case,
+        "newest": versions_of(case).first(),
         "form": form,
         "variant": variant,
         "prompt": prompt,
@@ -78,10 +82,13 @@ def case_trial(request: HttpRequest) -> HttpResponse:
     if batch is None:
         return redirect("cases")
     encounter = batch.encounters.first()
-    waiting = batch.state == "checking" or bool(encounter and encounter.state == "pending")
-    context: dict[str, object] = {"batch": batch, "waiting": waiting}
+    progress = batch_progress(batch)
+    context: dict[str, object] = {"batch": batch, "progress": progress}
+    if not progress.finished:
+        context |= {"outlook": outlook_of(batch), "worker_trouble": worker_trouble(batch.study)}
     context["case"] = latest(Case, protocol=batch.study.protocol).filter(name=batch.plan["cases"][0]).first()
     if encounter:
+        context["case"] = encounter.case
         context |= labeled_transcript(encounter, rubric_of(batch.study), encounter.reviews.all(), {})
     return render(request, "library/case_trial.html", context)
 

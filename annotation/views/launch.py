@@ -5,28 +5,33 @@ from collections.abc import Iterable
 from typing import Any
 
 from django import forms
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from encounters import registry
+from encounters.errors import ConflictError
+from encounters.launch.corrections import is_same_model
 from encounters.launch.grid import launchable_cases, prompts_for, scripted_models
 from encounters.launch.plans import MAX_REPEATS, MAX_TURNS, SCRIPTED_PATIENT, Plan, Seat, parse_plan
+from encounters.launch.seats import stored_settings
 from encounters.library.case_sets import BUILT_IN
 from encounters.library.versions import current
 from encounters.llm.connections import MAX_CONCURRENCY
 from encounters.models import Case, ModelSettings, Prompt, Study
 from encounters.scripts.base import OneTurnScript
-from encounters.text import counted, listed
+from encounters.text import counted, digest, listed
 from encounters.views.access import get_study, user_of
 from encounters.views.forms import errors_on
 
 from ..batches.cost import estimate
 from ..batches.launch import launch
-from ..batches.preview import preview
+from ..batches.preview import Preview, preview
 from ..labels.setup import panel_judges
 from ..protocols import protocol_for
 
 MOST_BOXES = 20
+LIMITS = ("concurrency", "budget_usd")  # they belong to the study, and not to one batch
 
 
 def _boxes(choices: Iterable[tuple[Any, str]], **options: Any) -> forms.MultipleChoiceField:
@@ -58,6 +63,7 @@ class LaunchForm(forms.Form):
     def __init__(self, study: Study, *args: Any) -> None:
         super().__init__(*args)
         self.study, self.script = study, registry.script_for(study.protocol)
+        self.renamed: list[tuple[str, str]] = []  # each doctor that cannot keep its name, and the one that it gets
         self.models = {str(each.pk): each for each in current(ModelSettings)}
         script, (cases, first_cases) = self.script, _case_choices(study.protocol)
         variants, prompts = (prompts_for(study.protocol, role) for role in (Prompt.Role.VARIANT, Prompt.Role.DOCTOR))
@@ -93,10 +99,19 @@ class LaunchForm(forms.Form):
             "repeats": forms.IntegerField(min_value=1, max_value=MAX_REPEATS, initial=1),
             "seed": forms.IntegerField(min_value=0, initial=1),
             "concurrency": forms.IntegerField(
-                label="Calls at once", min_value=1, max_value=MAX_CONCURRENCY, initial=study.concurrency
+                label="Calls at once",
+                min_value=1,
+                max_value=MAX_CONCURRENCY,
+                initial=study.concurrency,
+                show_hidden_initial=True,
             ),
             "budget_usd": forms.FloatField(
-                label="Budget, US$", min_value=0.01, required=False, initial=study.budget_usd
+                label="Budget, US$",
+                min_value=0.01,
+                required=False,
+                initial=study.budget_usd,
+                show_hidden_initial=True,
+                help_text="For the whole study. Empty for none.",
             ),
         }
         if not script.has_patient:
@@ -108,10 +123,9 @@ class LaunchForm(forms.Form):
         """Tick what an earlier batch ran. Its judges are left alone, so that the study's panel goes on."""
 
         def keys_of(seats: Iterable[Seat | None]) -> list[str]:
-            alike = [
-                [pk for pk, each in self.models.items() if each.content == seat.content()] for seat in seats if seat
-            ]
-            return [pks[0] for pks in alike if pks]
+            keys = {each.name: pk for pk, each in self.models.items()}
+            used = [stored_settings(seat) for seat in seats if seat]
+            return [keys[each.name] for each in used if each and each.name in keys]
 
         self.initial = plan.model_dump(include={"cases", "variants", "turns", "repeats", "seed"}, exclude_none=True) | {
             "doctors": keys_of(plan.doctors),
@@ -123,8 +137,32 @@ class LaunchForm(forms.Form):
         if BUILT_IN in self.initial.get("cases", ()):
             self.initial["cases"] += self.fields["cases"].initial
 
+    def _left_as_shown(self, name: str) -> bool:
+        """Such a limit is not sent, or a form that was left open would undo what someone has set since."""
+        if self[name].html_initial_name in self.data:
+            return name not in self.changed_data
+        return name not in self.data
+
+    @property
+    def without_budget(self) -> bool:
+        return self.cleaned_data["budget_usd"] is None and not self._left_as_shown("budget_usd")
+
+    def promise(self, planned: Preview) -> str:
+        """What the estimate showed for these choices. It comes back with the form."""
+        return f"{digest(self.cleaned_data)}:{planned.encounters}"
+
+    def check_promise(self, plan: Plan) -> None:
+        choices, _, encounters = self.data.get("promise", "").partition(":")
+        is_for_these_choices = choices == digest(self.cleaned_data) and encounters.isdecimal() and len(encounters) < 10
+        if is_for_these_choices and preview(plan).encounters > int(encounters):
+            raise ConflictError(
+                "The library has changed since the estimate, and these choices make more encounters than it said. "
+                "Nothing was launched. Check the new estimate, and launch again."
+            )
+
     def plan(self) -> Plan:
-        fields = dict(self.cleaned_data)
+        fields = {name: value for name, value in self.cleaned_data.items() if name not in LIMITS}
+        fields |= {name: self.cleaned_data[name] for name in LIMITS if not self._left_as_shown(name)}
         prompts = fields.pop("prompt")
         fields["doctors"] = [self._doctor(self.models[pk], prompt) for pk in fields["doctors"] for prompt in prompts]
         fields["judges"] = [self._seat(pk) for pk in fields["judges"]]
@@ -138,11 +176,19 @@ class LaunchForm(forms.Form):
         """Results are grouped by name, so another prompt or edited settings must show in it."""
         name = settings.name if prompt == self.script.default_prompt else f"{settings.name} ({prompt})"
         text = current(Prompt, protocol=self.study.protocol, role=Prompt.Role.DOCTOR).get(name=prompt)
-        same = self.study.doctors.filter(settings__digest=settings.digest, prompt__digest=text.digest)
-        if known := same.filter(name=name).first() or same.filter(settings=settings).first():
-            name = known.name
-        elif self.study.doctors.filter(name=name).exists():
-            name = f"{name} v{settings.version}.{text.version}"
+        candidates = self.study.doctors.filter(
+            Q(name=name) | Q(settings__name=settings.name), prompt__digest=text.digest
+        )
+        same = [
+            doctor.name
+            for doctor in candidates.select_related("settings").order_by("pk")
+            if doctor.settings and is_same_model(self.study, doctor.settings.content, settings.content)
+        ]
+        if same and name not in same:
+            name = same[0]
+        elif not same and self.study.doctors.filter(name=name).exists():
+            self.renamed.append((name, f"{name} v{settings.version}.{text.version}"))
+            name = self.renamed[-1][1]
         return settings.content | {"name": name, "prompt": prompt}
 
 
@@ -165,8 +211,11 @@ def launch_form(request: HttpRequest, slug: str) -> HttpResponse:
     counting = bool(getattr(request, "htmx", False))
     if form.is_valid():
         with errors_on(form):
+            plan = form.plan()
             if not counting:
-                return redirect("batch", slug, launch(plan=form.plan(), by=user_of(request)).number)
-            planned = preview(form.plan())
-            context |= {"preview": planned, "estimate": estimate(planned)}
+                form.check_promise(plan)
+                batch = launch(plan=plan, by=user_of(request), without_budget=form.without_budget)
+                return redirect("batch", slug, batch.number)
+            planned = preview(plan, without_budget=form.without_budget)
+            context |= {"preview": planned, "estimate": estimate(planned), "promise": form.promise(planned)}
     return render(request, "batches/_preview.html" if counting else "batches/launch.html", context)

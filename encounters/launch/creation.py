@@ -3,25 +3,13 @@
 from django.db.models import Max
 
 from .. import registry
-from ..library.versions import ensure_version
 from ..library.wordings import Wordings
-from ..models import Batch, Encounter, ModelSettings, Probe, Study, Wording
+from ..models import Batch, Encounter, Probe, Study, Wording
 from ..models.statements import batched, insert
-from ..people import User
-from ..text import derive_seed, digest
+from ..text import derive_seed
 from .grid import Grid
 from .overlap import new_cells
-from .plans import Seat
-
-
-def settings_for(seat: Seat, *, by: User | None) -> ModelSettings:
-    return ensure_version(ModelSettings, name=seat.name, content=seat.content(), by=by)
-
-
-def shared_settings(seat: Seat, *, by: User | None) -> ModelSettings:
-    """A doctor has a name of its own, so it can use any settings with the same content."""
-    same = ModelSettings.objects.filter(digest=digest(seat.content())).order_by("pk")
-    return same.filter(name=seat.name).first() or same.first() or settings_for(seat, by=by)
+from .seats import settings_for, shared_settings
 
 
 def next_number(study: Study) -> int:

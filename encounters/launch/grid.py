@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import product
 
 from django.conf import settings as django_settings
 
 from .. import registry
-from ..errors import InputError
+from ..errors import InputError, UnknownNameError
 from ..library.case_sets import BUILT_IN
 from ..library.versions import V, current
 from ..library.wordings import Wordings, wordings_for
@@ -51,20 +52,21 @@ class Grid:
         )
 
 
-def launchable_cases(protocol: str) -> list[Case]:
+def launchable_cases(protocol: str, shipped_by: datetime | None = None) -> list[Case]:
     script = registry.script_for(protocol)
-    cases = sorted(current(Case, protocol=protocol), key=lambda case: case.name)  # databases sort text differently
+    stored = current(Case, protocol=protocol, shipped_by=shipped_by)
+    cases = sorted(stored, key=lambda case: case.name)  # databases sort text differently
     return [case for case in cases if script.can_launch(case.content)]
 
 
-def prompts_for(protocol: str, role: str) -> list[Prompt]:
-    return list(current(Prompt, protocol=protocol, role=role))
+def prompts_for(protocol: str, role: str, shipped_by: datetime | None = None) -> list[Prompt]:
+    return list(current(Prompt, protocol=protocol, role=role, shipped_by=shipped_by))
 
 
 def pick(records: list[V], names: list[str], noun: str) -> list[V]:
     by_name = {record.name: record for record in records}
     if unknown := [name for name in names if name not in by_name]:
-        raise InputError(f"No {noun} to launch is named {listed(unknown)}. Choose from {listed(by_name, 30)}.")
+        raise UnknownNameError(f"No {noun} to launch is named {listed(unknown)}. Choose from {listed(by_name, 30)}.")
     return [by_name[name] for name in dict.fromkeys(names)]
 
 
@@ -85,17 +87,18 @@ def _check_models(plan: Plan, script: Script) -> None:
             raise InputError(f"{unable[0]} cannot be a {role} in the {plan.protocol} protocol. {advice}")
 
 
-def lay_out(plan: Plan) -> Grid:
+def lay_out(plan: Plan, shipped_by: datetime | None = None) -> Grid:
+    """With `shipped_by`, the built-in library is taken as it was at that moment."""
     script = registry.script_for(plan.protocol)
     _check_models(plan, script)
     if not script.has_patient and (plan.patient or plan.turns not in (None, 1)):
         raise InputError(f"The {plan.protocol} protocol has one turn and no patient. Remove `turns` and `[patient]`.")
 
-    prompts = prompts_for(plan.protocol, Prompt.Role.DOCTOR)
+    prompts = prompts_for(plan.protocol, Prompt.Role.DOCTOR, shipped_by)
     grid = Grid(
         plan=plan,
-        cases=_cases(plan),
-        variants=_variants(plan, script),
+        cases=_cases(plan, shipped_by),
+        variants=_variants(plan, script, shipped_by),
         doctors=[(seat, pick(prompts, [seat.prompt or script.default_prompt], "prompt")[0]) for seat in plan.doctors],
         patient_prompt=_prompt_of(plan, plan.patient_model, Prompt.Role.PATIENT),
         rewriter_prompt=_prompt_of(plan, plan.rewriter, Prompt.Role.REWRITER),
@@ -106,9 +109,9 @@ def lay_out(plan: Plan) -> Grid:
     return grid
 
 
-def _cases(plan: Plan) -> list[Case]:
+def _cases(plan: Plan, shipped_by: datetime | None) -> list[Case]:
     """A name is a scenario's or a set's. The built-in set is what began as built in, in its current version."""
-    cases = launchable_cases(plan.protocol)
+    cases = launchable_cases(plan.protocol, shipped_by)
     shipped = set(Case.objects.filter(built_in=True, protocol=plan.protocol).values_list("name", flat=True))
     sets = defaultdict(list)
     for case in cases:
@@ -116,8 +119,8 @@ def _cases(plan: Plan) -> list[Case]:
     return pick(cases, [name for each in plan.cases or [BUILT_IN] for name in sets.get(each, [each])], "scenario")
 
 
-def _variants(plan: Plan, script: Script) -> list[Prompt]:
-    variants = prompts_for(plan.protocol, Prompt.Role.VARIANT)
+def _variants(plan: Plan, script: Script, shipped_by: datetime | None) -> list[Prompt]:
+    variants = prompts_for(plan.protocol, Prompt.Role.VARIANT, shipped_by)
     rewritten = script.rewritten if isinstance(script, OneTurnScript) else ()
     if plan.rewriter and not rewritten:
         raise InputError(f"The {plan.protocol} protocol rewrites nothing. Remove `[rewriter]`.")

@@ -1,20 +1,20 @@
 """The models that a site admin has set up, from which other admins launch."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
 
 from ..errors import InputError
-from ..library.versions import save_version
+from ..library.versions import latest, save_version
 from ..llm.connections import Connection
 from ..llm.endpoints import set_terms
 from ..llm.keys import check_model_name, check_pair_allowed
-from ..models import ModelSettings, Probe
+from ..llm.prices import entered_price
+from ..models import Endpoint, ModelSettings, Probe
 from ..people import User
 from ..permissions import require_site_admin
-from ..text import digest
-from .plans import Seat
+from .corrections import save_and_correct
+from .plans import Plan, Seat
 
 
 @transaction.atomic
@@ -28,21 +28,55 @@ def save_model(*, fields: dict[str, Any], record: ModelSettings | None = None, b
         check_pair_allowed(seat)
     if record is None and ModelSettings.objects.filter(name=seat.name).exists():
         raise InputError(f"There is already a model named “{seat.name}”. Edit it, or choose another name.")
-    saved = save_version(ModelSettings, name=seat.name, content=seat.content(), by=by)
-    # Another name for a known model must not wipe its price by leaving the fields empty.
-    known = record is not None and record.endpoint == saved.endpoint
-    set_terms(endpoint=saved.endpoint, terms=seat.terms(only_given=not known), by=by)
-    return saved
+    endpoint = Endpoint.of(seat.content())
+    # Another name for a known model must neither change its price, nor wipe it by leaving the fields empty.
+    is_its_own = record is not None and record.endpoint == endpoint
+    if not is_its_own:
+        _check_terms_agree(seat, endpoint)
+    set_terms(endpoint=endpoint, terms=seat.terms(only_given=not is_its_own), by=by)
+    if record is None:
+        return save_version(ModelSettings, name=seat.name, content=seat.content(), by=by)
+    return save_and_correct(record=record, content=seat.content(), by=by)
+
+
+def sharing_terms(endpoint: Endpoint, name: str) -> list[str]:
+    """The quoted names of the other entries for this model, which have one price and one limit."""
+    others = latest(ModelSettings, endpoint=endpoint).exclude(name=name)
+    return [f"“{each}”" for each in others.values_list("name", flat=True)]
+
+
+def _check_terms_agree(seat: Seat, endpoint: Endpoint) -> None:
+    others = sharing_terms(endpoint, seat.name)
+    terms = seat.terms(only_given=True)
+    if others and any(getattr(endpoint, name) not in (None, value) for name, value in terms.items()):
+        raise InputError(
+            f"{others[0]} is the same model at the same address, with another price or limit, and a model has only "
+            f"one of each. Leave those fields empty to share them, or edit {others[0]} to change them."
+        )
+
+
+def check_one_price_each(plan: Plan) -> None:
+    given: dict[tuple[str, ...], Seat] = {}
+    for seat in plan.models:
+        for name, value in seat.terms(only_given=True).items():
+            first = given.setdefault((*Endpoint.route(seat.content()).values(), name), seat)
+            if getattr(first, name) != value:
+                raise InputError(f"“{first.name}” and “{seat.name}” are the same model, so give them one `{name}`.")
+
+
+def price_changes(plan: Plan) -> list[str]:
+    """A warning for each entered price that the plan replaces."""
+    warnings = []
+    for seat in plan.models:
+        endpoint = Endpoint.objects.filter(**Endpoint.route(seat.content())).first()
+        old = entered_price(endpoint) if endpoint else None
+        new = entered_price(Endpoint(**seat.terms(only_given=True)))
+        if old and new and old != new:
+            warnings.append(f"The plan changes the price of {seat.model}, in every study, from {old} to {new}.")
+    return list(dict.fromkeys(warnings))
 
 
 def start_connection_test(*, settings: ModelSettings, by: User | None) -> Probe:
     """Queue one short call, which a worker makes."""
     require_site_admin(by)
     return Probe.objects.create(settings=settings)
-
-
-def require_known_models(seats: Iterable[Seat], by: User | None) -> None:
-    """A model's settings say where a key is sent, so only a site admin may launch ones that are not yet stored."""
-    digests = {digest(seat.content()) for seat in seats}
-    if digests - set(ModelSettings.objects.filter(digest__in=digests).values_list("digest", flat=True)):
-        require_site_admin(by)

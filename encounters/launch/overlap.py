@@ -1,16 +1,20 @@
 """Compares a plan with what its study already holds, so that no encounter is paid for twice."""
 
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from django.db.models import QuerySet
 
 from ..errors import InputError
 from ..library.wordings import Wordings
-from ..models import Batch, Case, Encounter, Prompt, Study, Versioned, Wording, WorkState
+from ..models import Batch, Case, Doctor, Encounter, Prompt, Study, Versioned, Wording, WorkState
 from ..models.statements import batched
 from ..work.leases import requeue
+from .corrections import differs_only_in_address, is_same_model
 from .grid import Grid, lay_out
 from .plans import Plan, Seat
+
+_CELL = ("repeat", "case", "variant_prompt", "doctor__name")
 
 
 def inapplicable(wordings: Wordings) -> set[tuple[int, str]]:
@@ -25,16 +29,31 @@ def new_cells(grid: Grid, study: Study | None, wordings: Wordings) -> list[tuple
         return possible
     _check_doctors(grid, study)
     launched = study.encounters.filter(batch__isnull=False)
-    known = {row[:4]: row[4] for row in launched.values_list("repeat", "case", "variant", "doctor__name", "batch")}
+    known = {row[:4]: row[4] for row in launched.values_list(*_CELL, "batch")}
     cells, overlapped = [], set()
     for repeat, case, variant, seat in possible:
-        if batch := known.get((repeat, case.pk, variant.name, seat.name)):
+        if batch := known.get((repeat, case.pk, variant.pk, seat.name)):
             overlapped.add(batch)
         else:
             cells.append((repeat, case, variant, seat))
     for other in Batch.objects.filter(pk__in=overlapped).select_related("patient"):
         _check_same_conditions(grid, other)
     return cells
+
+
+def edited_titles(cells: list[tuple[int, Case, Prompt, Seat]], study: Study) -> list[str]:
+    """Of the scenarios and variants in these cells that the study has run in another version."""
+    launched = study.encounters.filter(batch__isnull=False)
+    cases = {case.name: case for _, case, _, _ in cells}
+    variants = {variant.name: variant for _, _, variant, _ in cells}
+    return [
+        *_in_other_versions(cases, launched.values_list("scenario", "case").distinct()),
+        *_in_other_versions(variants, launched.values_list("variant", "variant_prompt").distinct()),
+    ]
+
+
+def _in_other_versions(wanted: Mapping[str, Versioned], ran: Iterable[tuple[str, int | None]]) -> list[str]:
+    return sorted({wanted[name].content["title"] for name, pk in ran if name in wanted and wanted[name].pk != pk})
 
 
 class Unfinished(NamedTuple):
@@ -53,7 +72,7 @@ def unfinished_cells(grid: Grid, study: Study) -> list[Unfinished]:
     alike = [other for other in study.batches.select_related("patient") if _same_conditions(grid, other)]
     rows = (
         launched_by_doctors_of(grid.plan, study)
-        .filter(batch__in=alike, repeat__lte=grid.plan.repeats, variant__in=[each.name for each in grid.variants])
+        .filter(batch__in=alike, repeat__lte=grid.plan.repeats, variant_prompt__in=grid.variants)
         .exclude(state=WorkState.COMPLETE)
         .values_list("case", "pk", "batch", "doctor__name", "doctor_turns")
     )
@@ -78,24 +97,36 @@ def take_over_unfinished(batch: Batch, plan: Plan) -> None:
     requeue(batch.encounters.all())
 
 
-def _content(record: Versioned | None) -> object:
-    return record.content if record else None
-
-
 def _check_doctors(grid: Grid, study: Study) -> None:
     known = {doctor.name: doctor for doctor in study.doctors.select_related("settings", "prompt")}
     for seat, prompt in grid.doctors:
-        doctor = known.get(seat.name)
-        if doctor and (_content(doctor.settings), _content(doctor.prompt)) != (seat.content(), prompt.content):
+        if seat.name in known and (difference := _difference(known[seat.name], seat, prompt)):
             raise InputError(
-                f"Study “{study}” already has a doctor named “{seat.name}”, with other settings or another prompt. "
+                f"Study “{study}” already has a doctor named “{seat.name}”, {difference}. "
                 "Results are grouped by name, so give this one a new name."
             )
 
 
+def _difference(doctor: Doctor, seat: Seat, prompt: Prompt) -> str:
+    """Empty if the plan's doctor is this one."""
+    if doctor.settings is None or doctor.prompt is None:
+        return "whose transcripts were imported"
+    if doctor.prompt.content != prompt.content:
+        return "with another prompt, or another version of it"
+    if is_same_model(doctor.study, doctor.settings.content, seat.content()):
+        return ""
+    if differs_only_in_address(doctor.settings.content, seat.content()):
+        return "which has had replies from another address"
+    return "with other settings"
+
+
 def _same_conditions(grid: Grid, other: Batch) -> bool:
     patient = grid.plan.patient_model
-    return (other.turns, _content(other.patient)) == (grid.turns, patient.content() if patient else None)
+    if other.turns != grid.turns:
+        return False
+    if other.patient and patient:
+        return is_same_model(other.study, other.patient.content, patient.content())
+    return other.patient is None and patient is None
 
 
 def _check_same_conditions(grid: Grid, other: Batch) -> None:

@@ -2,13 +2,14 @@
 
 import tomllib
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
 from ..errors import InputError, describe
-from ..llm.connections import MAX_CONCURRENCY, Connection, Name, Strict, Terms
+from ..llm.connections import CORRECTABLE, MAX_CONCURRENCY, Connection, Name, Strict, Terms
 from ..registry import DEFAULT_PROTOCOL
 from ..text import digest, listed
 
@@ -70,14 +71,30 @@ class Plan(Strict):
 
     @property
     def models(self) -> list[Seat]:
-        return [*self.doctors, *filter(None, [self.patient_model, self.rewriter]), *self.judges]
+        return [seat for _, seat in self.seats()]
+
+    def seats(self) -> list[tuple[str, Seat]]:
+        """Each model, after its role."""
+        roles: dict[str, Sequence[Seat | None]] = {
+            "doctor": self.doctors,
+            "patient": [self.patient_model],
+            "rewriter": [self.rewriter],
+            "judge": self.judges,
+        }
+        return [(role, seat) for role, seats in roles.items() for seat in seats if seat]
 
     def content(self) -> dict[str, Any]:
         return self.model_dump(exclude_none=True)
 
     def digest(self) -> str:
         """A plan with another budget, pace or price is the same plan, and resumes the same batch."""
-        terms = set(Terms.model_fields)
+        return self._digest_without(set(Terms.model_fields))
+
+    def outline(self) -> str:
+        """Like `digest`, but without the settings that can be corrected."""
+        return self._digest_without({*Terms.model_fields, *CORRECTABLE, "api_base"})
+
+    def _digest_without(self, terms: set[str]) -> str:
         seats = {"patient": terms, "rewriter": terms, "doctors": {"__all__": terms}, "judges": {"__all__": terms}}
         unimportant: dict[str, Any] = {"concurrency": True, "budget_usd": True, **seats}
         return digest(self.model_dump(exclude=unimportant, exclude_none=True))

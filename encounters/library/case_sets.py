@@ -14,7 +14,7 @@ from ..models import Case
 from ..people import User
 from ..permissions import require_scenario_writer
 from ..readers.sources import Source
-from ..text import counted, digest
+from ..text import counted, digest, listed
 from .case_files import read_cases
 from .versions import latest
 
@@ -61,6 +61,7 @@ def import_cases(*, sources: Iterable[Source], options: SetOptions, by: User | N
                 version=known[slug].version + 1 if slug in known else 1,
                 content=cases[slug][1],
                 digest=digest(cases[slug][1]),
+                retired=slug in known and known[slug].retired,
                 created_by=by,
             )
             for slug in chosen
@@ -72,6 +73,8 @@ def import_cases(*, sources: Iterable[Source], options: SetOptions, by: User | N
             f"Set “{name}”: added {counted(len(new) - changed, 'scenario')}, changed {changed:,}, "
             f"and left {len(chosen) - len(new):,} as they were."
         )
+        if retired := [slug for slug in chosen if slug in known and known[slug].retired]:
+            warnings.append(f"Still retired, and so in no new batch until restored: {listed(retired)}.")
         if new:
             audit.record(
                 "cases.imported", name, by=by, new={"result": done, "subset": options.subset, "seed": options.seed}

@@ -1,14 +1,17 @@
 """Saving and finding versions of cases, prompts, model settings and rubrics."""
 
+from datetime import datetime
 from typing import Any, TypeVar
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
-from .. import audit
+from .. import audit, registry
+from ..errors import InputError
 from ..models import Case, Prompt, Versioned
 from ..people import User
 from ..permissions import require_scenario_writer, require_site_admin
+from ..scripts.base import OneTurnScript
 from ..text import digest
 
 V = TypeVar("V", bound=Versioned)
@@ -16,14 +19,21 @@ V = TypeVar("V", bound=Versioned)
 
 def latest(model: type[V], **filters: Any) -> QuerySet[V]:
     """The newest version under each name, retired or not, in the order of saving."""
-    same = {field: OuterRef(field) for field in ("name", *model.SCOPE)}
-    newer = model._default_manager.filter(version__gt=OuterRef("version"), **same)
-    return model._default_manager.filter(~Exists(newer), **filters).order_by("pk")
+    return _newest(model._default_manager.all()).filter(**filters)
 
 
-def current(model: type[V], **filters: Any) -> QuerySet[V]:
-    """What a new batch may use."""
-    return latest(model, retired=False, **filters)
+def _newest(records: QuerySet[V]) -> QuerySet[V]:
+    same = {field: OuterRef(field) for field in ("name", *records.model.SCOPE)}
+    newer = records.filter(version__gt=OuterRef("version"), **same)
+    return records.filter(~Exists(newer)).order_by("pk")
+
+
+def current(model: type[V], *, shipped_by: datetime | None = None, **filters: Any) -> QuerySet[V]:
+    """What a new batch may use. With `shipped_by`, built-in versions that came after that moment are passed over."""
+    records = model._default_manager.all()
+    if shipped_by:
+        records = records.exclude(built_in=True, created_at__gt=shipped_by)
+    return _newest(records).filter(retired=False, **filters)
 
 
 def versions_of(record: V) -> QuerySet[V]:
@@ -35,7 +45,7 @@ def versions_of(record: V) -> QuerySet[V]:
 def save_version(
     model: type[V], *, name: str, content: dict[str, Any], by: User | None, built_in: bool = False, **scope: str
 ) -> V:
-    """Make this content the newest version, unless it already is."""
+    """Make this content the newest version, unless it already is. What was retired stays retired."""
     last = latest(model, name=name, **scope).first()
     if last and last.digest == digest(content):
         return last
@@ -45,6 +55,7 @@ def save_version(
         content=content,
         digest=digest(content),
         built_in=built_in,
+        retired=bool(last and last.retired),
         created_by=by,
         **{field: getattr(last, field) for field in model.INHERITED if last},
         **scope,
@@ -74,5 +85,20 @@ def set_retired(*, record: Versioned, retired: bool, by: User) -> None:
         require_scenario_writer(by)
     else:
         require_site_admin(by)
-    versions_of(record).update(retired=retired)
-    audit.record(f"{record._meta.model_name}.{'retired' if retired else 'restored'}", record.name, by=by)
+    if retired and isinstance(record, Prompt):
+        _check_can_be_spared(record)
+    if versions_of(record).exclude(retired=retired).update(retired=retired):
+        audit.record(f"{record._meta.model_name}.{'retired' if retired else 'restored'}", record.name, by=by)
+
+
+def _check_can_be_spared(prompt: Prompt) -> None:
+    script = registry.script_for(prompt.protocol)
+    refusal = f"“{prompt.content['title']}” cannot be retired."
+    if prompt.role == Prompt.Role.DOCTOR and prompt.name == script.default_prompt:
+        raise InputError(f"{refusal} Plans that name no prompt use it.")
+    if prompt.role != Prompt.Role.VARIANT:
+        return
+    if isinstance(script, OneTurnScript) and prompt.name == script.baseline:
+        raise InputError(f"{refusal} Every other {script.variant_noun} is compared with it.")
+    if not current(Prompt, protocol=prompt.protocol, role=prompt.role).exclude(name=prompt.name).exists():
+        raise InputError(f"{refusal} A batch needs at least one {script.variant_noun}.")

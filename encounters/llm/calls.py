@@ -20,6 +20,7 @@ from .keys import is_scripted
 from .ledger import PROBE, Caller, admit, record
 from .postponing import PostponedError, stopping
 from .replies import CallError, Reply
+from .silence import waiting_for
 
 ATTEMPTS = 10
 LONGEST_BACKOFF = 20
@@ -71,7 +72,8 @@ def _keep_trying(caller: Caller, messages: Messages, options: dict[str, Any], at
         sleep=_sleep,
         reraise=True,
     )
-    return retrying(_attempt, caller, target, messages, {k: v for k, v in options.items() if v is not None})
+    with waiting_for(caller.settings.endpoint_id):
+        return retrying(_attempt, caller, target, messages, {k: v for k, v in options.items() if v is not None})
 
 
 def _backoff(state: tenacity.RetryCallState) -> float:

@@ -6,7 +6,11 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from ..text import digest
+
 MAX_CONCURRENCY = 256
+DEFAULT_TIMEOUT = 180
+CORRECTABLE = ("timeout", "api_key_env")  # they change no reply, so other values make no other doctor or judge
 
 
 def _printable(text: str) -> str:
@@ -53,6 +57,15 @@ class Connection(Strict):
     def content(self) -> dict[str, Any]:
         """Unset keys are left out, so that adding an option never changes a stored digest."""
         return self.model_dump(include=set(Connection.model_fields), exclude_none=True)
+
+
+def without(content: dict[str, Any], *settings: str) -> dict[str, Any]:
+    return {name: value for name, value in content.items() if name not in settings}
+
+
+def model_identity(content: dict[str, Any]) -> str:
+    """The same for all contents of `ModelSettings` that would give the same replies."""
+    return digest(without(content, *CORRECTABLE))
 
 
 class Terms(Strict):

@@ -67,6 +67,11 @@ def pause(endpoint: Endpoint, error: str) -> None:
         Endpoint.objects.filter(pk=endpoint.pk).update(error=error, retry_at=timezone.now() + REST)
 
 
+def recall_work(endpoint: Endpoint) -> None:
+    """Work that is retrying with settings since corrected is handed back, as after a cut, and so loads them anew."""
+    Endpoint.objects.filter(pk=endpoint.pk).update(cuts=F("cuts") + 1)
+
+
 def try_now(endpoint: Endpoint) -> None:
     """Let one call through. If it works, the pause ends."""
     Endpoint.objects.filter(pk=endpoint.pk).update(retry_at=None)

@@ -1,5 +1,6 @@
 """Before each attempt, whether it may go out; after it, what it cost and what it says of the provider."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
 
@@ -11,7 +12,8 @@ from . import endpoints
 from .connections import MAX_CONCURRENCY
 from .postponing import PostponedError, stopping
 from .prices import cost_of
-from .replies import CallError, Cause, Reply
+from .replies import EXPLANATIONS, CallError, Cause, Reply
+from .storing import REFUSALS, insist, outlast
 
 PROBE = "probe"
 
@@ -68,7 +70,8 @@ def admit(caller: Caller) -> Endpoint:
 
 
 def record(caller: Caller, endpoint: Endpoint, reply: Reply, seconds: float, error: CallError | None = None) -> None:
-    cost, default_limit = cost_of(reply, endpoint), caller.study.concurrency if caller.study else MAX_CONCURRENCY
+    """Raises CallError if the reply cannot be stored. The call and its cost are recorded even then."""
+    cost = cost_of(reply, endpoint)
     call = ModelCall(
         study_id=caller.study_id,
         encounter_id=caller.encounter_id,
@@ -81,16 +84,44 @@ def record(caller: Caller, endpoint: Endpoint, reply: Reply, seconds: float, err
         reply=reply.text,
         prompt_tokens=reply.prompt_tokens,
         completion_tokens=reply.completion_tokens,
+        estimated=reply.estimated,
         cost_usd=cost,
         cause=error.cause if error else "",
         error=str(error or ""),
         seconds=seconds,
     )
-    with writing():
-        if error is None or error.answered:
-            endpoints.note_success(endpoint, default_limit)
-        elif error.cause == Cause.THROTTLED and caller.role != PROBE:
-            endpoints.slow_down(endpoint, default_limit)
-        if cost and caller.study:
-            connection.cursor().execute(_SPEND, [cost, caller.study.pk])
-        statements.insert([call])
+    try:
+        with writing():
+            _account_for(caller, endpoint, cost, error)
+            statements.insert([call])
+    except REFUSALS:
+        _record_in_two_steps(call, lambda: _account_for(caller, endpoint, cost, error))
+
+
+def _account_for(caller: Caller, endpoint: Endpoint, cost: float | None, error: CallError | None) -> None:
+    default_limit = caller.study.concurrency if caller.study else MAX_CONCURRENCY
+    if error is None or error.answered:
+        endpoints.note_success(endpoint, default_limit)
+    elif error.cause == Cause.THROTTLED and caller.role != PROBE:
+        endpoints.slow_down(endpoint, default_limit)
+    if cost and caller.study:
+        connection.cursor().execute(_SPEND, [cost, caller.study.pk])
+
+
+def _record_in_two_steps(call: ModelCall, account: Callable[[], None]) -> None:
+    """First the cost, once the database takes any write, and then the words, which it may never take."""
+    words = {"reply": call.reply, "cause": call.cause, "error": call.error}
+    call.reply, call.cause, call.error = "", Cause.UNSTORED, f"{EXPLANATIONS[Cause.UNSTORED]}."
+
+    def add() -> None:
+        call.pk = None
+        with writing():
+            account()
+            call.save()
+
+    def change(**changes: str) -> None:
+        with writing():
+            ModelCall.objects.filter(pk=call.pk).update(**changes)
+
+    outlast(add)
+    insist(lambda: change(**words), lambda: change(reply=""))

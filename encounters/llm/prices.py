@@ -40,7 +40,7 @@ def price_of(endpoint: Endpoint) -> Price | None:
 
 def cost_of(reply: Reply, endpoint: Endpoint) -> float | None:
     """Without an entered price it is LiteLLM's figure, which knows of cached and reasoning tokens."""
-    price = entered_price(endpoint)
+    price = price_of(endpoint) if reply.estimated else entered_price(endpoint)
     if price is None:
         return reply.cost_usd
     if reply.prompt_tokens is None or reply.completion_tokens is None:

@@ -1,8 +1,11 @@
 """One attempt at one call through LiteLLM. Importing it takes seconds and 250 MB, so only workers do."""
 
+import math
 import os
 import re
+import time
 from contextvars import ContextVar
+from dataclasses import replace
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
@@ -22,15 +25,16 @@ except ImportError:  # it only saves time, so a LiteLLM without it must still wo
     is_internal_call = ContextVar("unused")
 
 from ..scripts.base import Messages
-from .connections import Connection
+from .connections import DEFAULT_TIMEOUT, Connection
 from .keys import key_for, redact
-from .replies import CallError, Cause, Reply
+from .limits import MOST_MEGABYTES, Limits, held_to
+from .replies import CHARACTERS_PER_TOKEN, CallError, Cause, Reply
 
 litellm.suppress_debug_info = True
 # LiteLLM reads a provider's usual variable itself, and a pasted key often ends in a space or a line break.
 os.environ.update({name: key.strip() for name, key in os.environ.items() if name.endswith("_API_KEY")})
 
-DEFAULT_TIMEOUT = 180
+MOST_TOKENS = 100_000_000  # no call has more, so a higher count is a server's mistake
 _CONVERSATION = {"messages", "contents", "system", "system_instruction", "input", "prompt", "instructions"}
 _QUOTA = re.compile(
     r"insufficient.quota|exceeded your current quota|insufficient (credits|balance)|credit balance", re.I
@@ -61,22 +65,47 @@ def complete(connection: Connection, messages: Messages, options: dict[str, Any]
 
     key = key_for(connection)
     is_internal_call.set(True)  # skips LiteLLM's own record of each success, an eighth of its work
+    timeout = connection.timeout or DEFAULT_TIMEOUT
+    limits = Limits(time.monotonic() + timeout)
     try:
-        response = litellm.completion(
-            model=connection.model,
-            messages=messages,
-            api_base=connection.api_base,
-            api_key=key,
-            timeout=connection.timeout or DEFAULT_TIMEOUT,
-            max_retries=0,
-            drop_params=True,
-            logger_fn=note_request,
-            **options,
-        )
+        with held_to(limits):
+            response = litellm.completion(
+                model=connection.model,
+                messages=messages,
+                api_base=connection.api_base,
+                api_key=key,
+                timeout=timeout,
+                max_retries=0,
+                drop_params=True,
+                logger_fn=note_request,
+                **options,
+            )
     except Exception as error:  # LiteLLM's errors have no common base of their own
+        if limits.too_long:
+            reply = _with_estimated_tokens(Reply(finish_reason="length", sent=sent), messages, MOST_MEGABYTES * 10**6)
+            raise CallError(Cause.TOO_LONG, f"It was over {MOST_MEGABYTES} MB.", reply=reply) from None
+        if limits.seconds_left <= 0:
+            raise CallError(Cause.TIMEOUT, f"It was given {timeout:g} s.", reply=Reply(sent=sent)) from None
         detail = _WRAPPING.sub("", redact(str(error))).split("\nTraceback")[0][:1000]
         raise CallError(_cause(error), detail, reply=Reply(sent=sent), retry_after=_retry_after(error)) from None
-    return _read(response, sent)
+    return _read(response, messages, sent)
+
+
+def _with_estimated_tokens(reply: Reply, messages: Messages, characters: int) -> Reply:
+    """Otherwise a server that reports no usage would escape the budget."""
+    asked = sum(len(message["content"]) for message in messages)
+    return replace(
+        reply,
+        prompt_tokens=math.ceil(asked / CHARACTERS_PER_TOKEN),
+        completion_tokens=math.ceil(characters / CHARACTERS_PER_TOKEN),
+        estimated=True,
+    )
+
+
+def _is_counted(usage: Any) -> bool:
+    """LiteLLM reports missing usage as 0 tokens and $0."""
+    counts = [getattr(usage, name, None) for name in ("prompt_tokens", "completion_tokens")]
+    return any(counts) and all(isinstance(count, int) and 0 <= count <= MOST_TOKENS for count in counts)
 
 
 def _settings_in(body: dict[str, Any]) -> dict[str, Any]:
@@ -92,7 +121,7 @@ def _settings_in(body: dict[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def _read(response: Any, sent: dict[str, Any]) -> Reply:
+def _read(response: Any, messages: Messages, sent: dict[str, Any]) -> Reply:
     choice = response.choices[0] if response.choices else None
     native = (getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason")
     message = getattr(choice, "message", None)
@@ -100,10 +129,10 @@ def _read(response: Any, sent: dict[str, Any]) -> Reply:
         "refusal"
     )
     usage = getattr(response, "usage", None)
-    counted = bool(usage and usage.total_tokens)  # LiteLLM reports missing usage as 0 tokens and $0
+    counted = _is_counted(usage)
     reply = Reply(
         text=redact(getattr(message, "content", None) or ""),
-        finish_reason="error" if native == "error" else str(getattr(choice, "finish_reason", None) or "")[:40],
+        finish_reason="error" if native == "error" else redact(str(getattr(choice, "finish_reason", "") or ""))[:40],
         returned_model=redact(str(response.model or ""))[:200],
         prompt_tokens=usage.prompt_tokens if usage and counted else None,
         completion_tokens=usage.completion_tokens if usage and counted else None,
@@ -112,6 +141,8 @@ def _read(response: Any, sent: dict[str, Any]) -> Reply:
     )
     if choice is None or reply.finish_reason == "error":
         raise CallError(Cause.SERVER, "It reported success, but the reply was broken off or missing.", reply=reply)
+    if not counted:
+        reply = _with_estimated_tokens(reply, messages, len(reply.text))
     if refusal or native == "refusal":
         raise CallError(Cause.REFUSED, redact(str(refusal or ""))[:1000], reply=reply)
     if reply.finish_reason == "content_filter":

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+CHARACTERS_PER_TOKEN = 4
+
 
 class Cause(StrEnum):
     KEY = "key"
@@ -17,6 +19,8 @@ class Cause(StrEnum):
     EMPTY = "empty"
     REFUSED = "refused"
     FILTERED = "filtered"
+    TOO_LONG = "too_long"
+    UNSTORED = "unstored"
 
 
 EXPLANATIONS = {
@@ -31,6 +35,8 @@ EXPLANATIONS = {
     Cause.EMPTY: "The reply was empty",
     Cause.REFUSED: "The model refused to take part",
     Cause.FILTERED: "The provider's filter blocked the reply",
+    Cause.TOO_LONG: "The reply was too long to keep",
+    Cause.UNSTORED: "The reply came, but could not be stored",
 }
 
 
@@ -43,6 +49,7 @@ class Reply:
     completion_tokens: int | None = None
     cost_usd: float | None = None
     sent: dict[str, Any] = field(default_factory=dict)
+    estimated: bool = False  # the provider gave no token counts, so these come from the length of the text
 
     @property
     def truncated(self) -> bool:

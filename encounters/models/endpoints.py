@@ -27,6 +27,8 @@ class Endpoint(models.Model):
     cuts = models.PositiveIntegerField(default=0, help_text="How often the allowance has been cut.")
     error = models.TextField(blank=True, help_text="Why it is paused. Empty when it is not.")
     retry_at = models.DateTimeField(null=True, help_text="When a paused model is next tried.")
+    waiting_since = models.DateTimeField(null=True, help_text="When the oldest call that is slow to end began.")
+    waiting_seen_at = models.DateTimeField(null=True, help_text="When a worker last saw that call still waiting.")
 
     class Meta:
         constraints = [

@@ -92,6 +92,7 @@ class ModelCall(models.Model):
     reply = models.TextField(blank=True)
     prompt_tokens = models.PositiveIntegerField(null=True)
     completion_tokens = models.PositiveIntegerField(null=True)
+    estimated = models.BooleanField(default=False, help_text="The provider gave no token counts; these are ours.")
     cost_usd = models.FloatField(null=True, help_text="Null when the price is unknown.")
     cause = models.CharField(max_length=40, blank=True)
     error = models.TextField(blank=True)
@@ -100,4 +101,7 @@ class ModelCall(models.Model):
 
     class Meta:
         # A running batch's page sums the spend, and must not read every reply to do so.
-        indexes = [models.Index(fields=["study", "cost_usd", "finish_reason"], name="spend_by_study")]
+        indexes = [
+            models.Index(fields=["study", "cost_usd", "finish_reason"], name="spend_by_study"),
+            models.Index(fields=["study"], condition=models.Q(estimated=True), name="estimated_calls"),
+        ]

@@ -16,12 +16,17 @@ class Wording(Staged):
     study = models.ForeignKey(Study, models.CASCADE, related_name="wordings")
     case = models.ForeignKey(Case, models.PROTECT, related_name="+")
     variant = models.CharField(max_length=200)
+    variant_digest = models.CharField(
+        max_length=64, blank=True, help_text="Of the variant's version. Empty if it cannot be edited, or is not known."
+    )
     text = models.TextField(blank=True, help_text="Empty if the variant does not apply to the case.")
     details = models.JSONField(default=dict, help_text="What scoring needs to know, such as the options' order.")
     note = models.TextField(blank=True, help_text="Why it does not apply.")
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["study", "case", "variant"], name="wording_once")]
+        constraints = [
+            models.UniqueConstraint(fields=["study", "case", "variant", "variant_digest"], name="wording_once")
+        ]
 
 
 class Encounter(Staged, Leased):
@@ -56,7 +61,7 @@ class Encounter(Staged, Leased):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["study", "case", "doctor", "variant", "repeat"],
+                fields=["study", "case", "doctor", "variant_prompt", "repeat"],
                 condition=Q(batch__isnull=False),
                 name="launched_encounter_once",
             ),

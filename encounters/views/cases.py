@@ -111,7 +111,18 @@ def case_detail(request: HttpRequest, protocol: str, name: str, version: int | N
     earlier = next((each.content for each in versions if each.version == case.version - 1), case.content)
     fields = shown_fields(script.case_content, case.content, earlier)
     context = {"case": case, "versions": versions, "fields": fields, "may_write": may_write_cases(user)}
+    context["is_newest"] = case == versions[0]
     return render(request, "library/case.html", context)
+
+
+def get_case(request: HttpRequest, protocol: str, name: str) -> Case:
+    """The version that `?version=` names, or else the newest."""
+    versions = Case.objects.filter(protocol=protocol, name=name).order_by("-version")
+    wanted = request.GET.get("version", "")
+    case = next((each for each in versions if wanted in ("", str(each.version))), None)
+    if case is None:
+        raise Http404
+    return case
 
 
 def case_form(request: HttpRequest, protocol: str, name: str | None = None) -> HttpResponse:
@@ -119,7 +130,7 @@ def case_form(request: HttpRequest, protocol: str, name: str | None = None) -> H
     user, script = user_of(request), get_script(protocol)
     require_scenario_writer(user)
     origin = name or request.GET.get("copy")
-    case = get_object_or_404(latest(Case, protocol=protocol), name=origin) if origin and origin.isprintable() else None
+    case = get_case(request, protocol, origin) if origin and origin.isprintable() else None
     form = ContentForm(
         script.case_content, request.POST or None, is_new=name is None, initial=case.content if case else None
     )

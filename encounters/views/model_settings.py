@@ -6,13 +6,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from ..launch.model_settings import save_model, start_connection_test
+from ..launch.corrections import studies_with_earlier_settings
+from ..launch.model_settings import save_model, sharing_terms, start_connection_test
 from ..library.versions import latest, set_retired, versions_of
-from ..llm.connections import Terms
+from ..llm.connections import DEFAULT_TIMEOUT, Terms
 from ..llm.keys import is_scripted
 from ..llm.prices import price_of
+from ..llm.silence import silences
 from ..models import ModelSettings, Probe
 from ..permissions import administers_any, require
+from ..text import listed
 from ..work.workers import worker_trouble
 from .access import site_admin, user_of
 from .forms import errors_on
@@ -40,7 +43,11 @@ class ModelForm(forms.Form):
         required=False, help_text="The default is 0.7 as a doctor, 0.9 as a patient and 0.2 as a judge."
     )
     max_tokens = forms.IntegerField(label="Most tokens per reply", required=False)
-    timeout = forms.FloatField(label="Seconds to wait for a reply", required=False, help_text="The default is 180.")
+    timeout = forms.FloatField(
+        label="Seconds to wait for a reply",
+        required=False,
+        help_text=f"For the whole reply. The default is {DEFAULT_TIMEOUT}.",
+    )
     input_usd_per_million = forms.FloatField(
         label="Price of a million input tokens, US$",
         required=False,
@@ -71,13 +78,27 @@ def model_form(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             saved = save_model(fields=form.cleaned_data, record=record, by=user)
-            done = f"Saved version {saved.version} of “{saved.name}”."
-            messages.success(request, done if form.has_changed() else "Nothing changed.")
+            messages.success(request, _what_was_saved(saved, record) if form.has_changed() else "Nothing changed.")
             return redirect("models")
     if form.has_error("api_key_env"):  # it may be a key, pasted by mistake
         form.data = {**request.POST.dict(), "api_key_env": ""}
     versions = [(each.version, _labeled(each)) for each in versions_of(record)] if record else []
-    return render(request, "library/model_form.html", {"form": form, "record": record, "versions": versions})
+    sharing = listed(sharing_terms(record.endpoint, record.name)) if record else ""
+    context = {"form": form, "record": record, "versions": versions, "sharing": sharing}
+    return render(request, "library/model_form.html", context)
+
+
+def _what_was_saved(saved: ModelSettings, before: ModelSettings | None) -> str:
+    sentences = [f"Saved “{saved.name}”." if saved == before else f"Saved version {saved.version} of “{saved.name}”."]
+    if others := sharing_terms(saved.endpoint, saved.name):
+        sentences.append(f"The price and limit also hold for {listed(others)}.")
+    if saved != before and (studies := [f"“{each.title}”" for each in studies_with_earlier_settings(saved)]):
+        keep = "keeps" if len(studies) == 1 else "keep"
+        sentences.append(
+            f"{listed(studies)} {keep} the earlier settings that could change replies. "
+            "Launched there again, this model is a new doctor or judge."
+        )
+    return " ".join(sentences)
 
 
 def _labeled(settings: ModelSettings) -> list[tuple[str, object]]:
@@ -103,4 +124,6 @@ def model_test(request: HttpRequest, pk: int) -> HttpResponse:
 def probe_status(request: HttpRequest, pk: int) -> HttpResponse:
     site_admin(request)
     probe = get_object_or_404(Probe, pk=pk, batch=None)
-    return render(request, "library/_probe.html", {"probe": probe, "worker_trouble": worker_trouble()})
+    silent_for = silences(None).get(probe.settings.endpoint)
+    context = {"probe": probe, "worker_trouble": worker_trouble(), "silent_for": silent_for}
+    return render(request, "library/_probe.html", context)

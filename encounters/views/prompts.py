@@ -3,14 +3,16 @@
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
 
 from ..library.cases import prompt_fields, save_prompt
-from ..library.versions import latest
+from ..library.versions import latest, set_retired
 from ..models import Prompt
 from ..permissions import require_scenario_writer
 from .access import user_of
 from .content_forms import ContentForm, get_script
 from .forms import errors_on
+from .refusals import refused_on
 
 
 def prompt_form(request: HttpRequest, protocol: str, role: str, name: str | None = None) -> HttpResponse:
@@ -40,3 +42,17 @@ def prompt_form(request: HttpRequest, protocol: str, role: str, name: str | None
         "library/content_form.html",
         {"form": form, "record": prompt, "noun": noun, "protocol": protocol, "advice": advice},
     )
+
+
+@require_POST
+@refused_on("cases-of", "protocol")
+def prompt_retire(request: HttpRequest, protocol: str, role: str, name: str) -> HttpResponse:
+    user = user_of(request)
+    require_scenario_writer(user)
+    listed = latest(Prompt, protocol=protocol, role__in=[Prompt.Role.VARIANT, Prompt.Role.DOCTOR])
+    prompt = get_object_or_404(listed, role=role, name=name)
+    retired = "restore" not in request.POST
+    set_retired(record=prompt, retired=retired, by=user)
+    title = prompt.content["title"]
+    messages.success(request, f"Retired “{title}”. New batches cannot use it." if retired else f"Restored “{title}”.")
+    return redirect("cases-of", protocol)

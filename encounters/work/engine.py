@@ -23,10 +23,8 @@ def play(lease: Lease) -> None:
     def save(**changes: Any) -> None:
         encounter.words += count_words(turn.text for turn in unsaved)
         encounter.truncated |= any(turn.truncated for turn in unsaved)
-        with lease.write(
-            doctor_turns=len(history) // 2, words=encounter.words, truncated=encounter.truncated, **changes
-        ):
-            statements.insert(unsaved)
+        totals = {"doctor_turns": len(history) // 2, "words": encounter.words, "truncated": encounter.truncated}
+        lease.store(lambda: statements.insert(unsaved), **totals, **changes)
         unsaved.clear()
 
     while len(history) < 2 * encounter.batch.turns:

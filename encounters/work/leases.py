@@ -18,6 +18,9 @@ from django.utils import timezone
 
 from ..llm.keys import redact
 from ..llm.postponing import PostponedError
+from ..llm.replies import CallError
+from ..llm.silence import note_waits
+from ..llm.storing import insist
 from ..models import Leased, WorkState, statements
 from ..models.statements import writing
 
@@ -54,6 +57,19 @@ class Lease:
             if not self._change(**{"lease_expires": expiry(), **changes}):
                 raise LeaseLostError
             yield
+
+    def store(self, write_rows: Callable[[], object], **changes: Any) -> None:
+        """Like `write`, for what a paid call gave. It waits out an outage, and raises CallError if it fails."""
+
+        def write() -> None:
+            with self.write(**changes):
+                write_rows()
+
+        insist(write, self._renew)
+
+    def _renew(self) -> None:
+        with self.write():
+            pass
 
     def finish(self, state: str, **changes: Any) -> None:
         with self.write(state=state, **ENDED, **changes):
@@ -131,6 +147,7 @@ class Heartbeat:
             time.sleep(settings.LEASE_SECONDS / 3)
             try:
                 self._update(lease_expires=expiry())
+                note_waits()
             except (DatabaseError, InterfaceError) as error:
                 logger.warning("Could not renew leases: %s", error)
             finally:
@@ -178,6 +195,8 @@ def _see_through(lease: Lease, work: Callable[[Lease], None]) -> None:
         work(lease)
     except PostponedError:
         lease.release()
+    except CallError as error:
+        lease.finish(WorkState.FAILED, cause=error.cause, error=str(error))
     except (LeaseLostError, OperationalError, InterfaceError):
         raise
     except Exception as error:

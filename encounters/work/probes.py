@@ -9,7 +9,7 @@ from ..models import Case, Probe, Wording, WorkState
 from ..registry import script_for
 from ..scripts.base import OneTurnScript, Worded
 from ..text import derive_seed
-from .leases import Lease
+from .leases import ENDED, Lease
 
 ATTEMPTS_BEFORE_A_BATCH = 7  # about a quarter of a minute, if the address is wrong
 
@@ -55,6 +55,10 @@ def rewrite(probe: Probe, lease: Lease) -> None:
             worded = cut_off if reply.truncated else script.read_rewrite(case.content, reply.text)
         if worded.text:
             break
-    with lease.write():
-        Wording.objects.get_or_create(study=study, case=case, variant=request["variant"], defaults=asdict(worded))
-        lease.finish(WorkState.COMPLETE)
+    lease.store(
+        lambda: Wording.objects.get_or_create(
+            study=study, case=case, variant=request["variant"], defaults=asdict(worded)
+        ),
+        state=WorkState.COMPLETE,
+        **ENDED,
+    )

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from encounters.errors import InputError
+from encounters.errors import InputError, NothingToRunError
 from encounters.text import counted
 
 from ..setup import prepare
@@ -28,6 +28,7 @@ def run(
     prepare()
     from annotation.batches.cost import estimate
     from annotation.batches.preview import preview
+    from encounters.launch.model_settings import price_changes
     from encounters.launch.plans import read_plan
 
     plan = read_plan(plan_file)
@@ -51,7 +52,8 @@ def run(
     say(f"Time: {expected.describe_time()}, at {counted(planned.concurrency, 'call')} at once.")
     if expected.unpriced:
         warn("To price a model, give it `input_usd_per_million` and `output_usd_per_million` in the plan.")
-    warn_of([*expected.warnings, *_missing_keys([*plan.models, *(seat for seat, _ in planned.judges)])])
+    warn_of([*filter(None, [planned.edits]), *price_changes(plan), *expected.warnings])
+    warn_of(_missing_keys([*plan.models, *(seat for seat, _ in planned.judges)]))
 
 
 def _missing_keys(seats: "list[Seat]") -> list[str]:
@@ -82,23 +84,30 @@ def _launch_and_wait(plan: "Plan") -> None:
 
     from annotation.batches.launch import launch
     from annotation.batches.progress import spend_of
+    from encounters.launch.model_settings import price_changes
 
     from ..worker import Dispatcher
     from .watching import after_interrupt, budget_warnings, watch, what_now
 
     stop_on_sigterm()
-    with transaction.atomic():
-        batch = launch(plan=plan, by=None)
-        if not settings.REDIS_URL:  # before a server's worker, which may lack these keys, can see the batch
-            Dispatcher(batch.study).beat()
-    warn_of(budget_warnings(batch))
+    new_prices = price_changes(plan)
+    try:
+        with transaction.atomic():
+            batch = launch(plan=plan, by=None)
+            if not settings.REDIS_URL:  # before a server's worker, which may lack these keys, can see the batch
+                Dispatcher(batch.study).beat()
+    except NothingToRunError as reason:  # what the plan asks for is there, which is no failure
+        say(str(reason))
+        return
+    warn_of([*new_prices, *budget_warnings(batch)])
     try:
         progress = watch(batch)
     except KeyboardInterrupt:
         warn(after_interrupt())
         raise typer.Exit(UNFINISHED) from None
     if progress.batch.error:
-        warn(f"Nothing was started:\n{progress.batch.error}")
+        stopped = "A model failed its check, so the batch did not go on" if progress.has_work else "Nothing was started"
+        warn(f"{stopped}:\n{progress.batch.error}")
         raise typer.Exit(UNFINISHED)
 
     encounters, verdicts, spend = progress.encounters, progress.verdicts, spend_of(batch.study)
@@ -109,6 +118,7 @@ def _launch_and_wait(plan: "Plan") -> None:
         f"{verdicts.failed:,} failed."
     )
     say(f"The study has made {counted(spend.calls, 'call')}: {spend}.")
+    warn_of(spend.cautions(progress.batch.study.budget_usd))
     if progress.truncated:
         warn(f"Warning: in {counted(progress.truncated, 'encounter')}, a reply was truncated at the token limit.")
     for failure in progress.failures:

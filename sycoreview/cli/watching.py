@@ -7,10 +7,12 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from annotation.batches.cost import blind_spots
-from annotation.batches.delays import has_calls_in_flight, outlook_of, waits_only_for_paused_models
+from annotation.batches.delays import has_calls_in_flight, outlook_of
 from annotation.batches.progress import BatchProgress, batch_progress
+from annotation.batches.waiting import waits_only_for_paused_models
 from encounters.errors import InputError
 from encounters.llm.prices import price_of
+from encounters.llm.silence import silences
 from encounters.models import Batch, BatchState, Endpoint
 from encounters.work.leases import heartbeat
 from encounters.work.workers import worker_trouble
@@ -40,6 +42,7 @@ class _Watcher:
         self.tasks = [bars.add_task(name, total=None) for name in ("Checking models", "Encounters", "Verdicts")]
         self.looked_at = 0.0
         self.paused: set[int] = set()
+        self.silent: set[Endpoint] = set()
 
     def is_over(self) -> bool:
         if time.monotonic() < self.looked_at + (BUSY_LOOK_SECONDS if heartbeat.busy else LOOK_SECONDS):
@@ -54,6 +57,7 @@ class _Watcher:
         for task, tally in zip(rest, (progress.encounters, progress.verdicts), strict=True):
             self.bars.update(task, completed=tally.ended, total=tally.total, visible=tally.total > 0)
         self._tell_of_pauses()
+        self._tell_of_silences()
         self.looked_at = time.monotonic()
         return progress.finished or (self._cannot_go_on() and not has_calls_in_flight(self.batch))
 
@@ -64,6 +68,14 @@ class _Watcher:
                 if endpoint.pk not in self.paused:
                     warn(f"{endpoint.model} is paused, and the other models go on. {endpoint.error}")
         self.paused = paused
+
+    def _tell_of_silences(self) -> None:
+        silent = set(silences(self.batch.study))
+        if silent - self.silent:
+            for silence in outlook_of(self.batch).silent:
+                if silence.endpoint not in self.silent:
+                    warn(f"{silence} A call is given up at the model's `timeout`, and tried again.")
+        self.silent = silent
 
     def _cannot_go_on(self) -> bool:
         batch = self.batch

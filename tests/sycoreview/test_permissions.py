@@ -102,12 +102,14 @@ FOR_AN_OWNER_WHO_ADJUDICATES = {locking.lock_reviews: lambda it: {"rater": it.re
 ACTIONS = FOR_STUDY_ADMINS | FOR_THE_SITE | FOR_THE_REVIEWS_OWNER | FOR_AN_OWNER_WHO_ADJUDICATES
 # These take `by` only to record who acted, inside an action that has already checked.
 STEPS = {
+    "correct_from_plan",
     "ensure_version",
     "hand_in",
     "judge_for",
     "make_panel_current",
     "record",
     "restore_submitted",
+    "save_and_correct",
     "save_version",
     "settings_for",
     "shared_settings",

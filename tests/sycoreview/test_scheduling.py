@@ -7,9 +7,10 @@ import pytest
 from django.db import connection
 
 from annotation.batches.controls import cancel_batch, pause_batch, requeue_failures, unpause_batch
-from annotation.batches.delays import has_calls_in_flight, outlook_of, waits_only_for_paused_models
+from annotation.batches.delays import has_calls_in_flight, outlook_of
 from annotation.batches.launch import launch
 from annotation.batches.progress import batch_progress
+from annotation.batches.waiting import waits_only_for_paused_models
 from encounters.llm import endpoints
 from encounters.llm.postponing import stopping
 from encounters.models import Batch, Doctor, Encounter, Endpoint, ModelCall, Study, Turn

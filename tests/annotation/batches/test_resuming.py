@@ -5,9 +5,9 @@ import pytest
 from annotation.batches import launch
 from annotation.batches.controls import cancel_batch, pause_batch
 from annotation.batches.cost import estimate
-from annotation.batches.delays import waits_only_for_paused_models
 from annotation.batches.preview import preview
 from annotation.batches.progress import batch_progress
+from annotation.batches.waiting import waits_only_for_paused_models
 from annotation.models import Review
 from encounters.models import Encounter, Probe, Study
 from sycoreview.worker import Dispatcher

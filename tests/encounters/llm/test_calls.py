@@ -59,9 +59,9 @@ def test_a_setting_that_the_model_rejects_is_not_recorded_as_sent(provider):
     assert ModelCall.objects.get().sent == {"model": "o3-mini"}
 
 
-@pytest.mark.parametrize(("name", "usage"), [("nobody-knows", True), ("gpt-4o-mini", False)])
-def test_an_unknown_price_is_not_zero(provider, name, usage):
-    call_model(caller_for(provider.add(name, lambda call: completion("Hi", usage=usage))), HELLO)
+@pytest.mark.parametrize("usage", [True, False])
+def test_an_unknown_price_is_not_zero(provider, usage):
+    call_model(caller_for(provider.add("nobody-knows", lambda call: completion("Hi", usage=usage))), HELLO)
     assert ModelCall.objects.get().cost_usd is None
 
 
