@@ -4,7 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 from django.db.models import QuerySet
+from numpy.typing import NDArray
 
 from encounters.models import Case, Encounter, Study, WorkState
 
@@ -30,6 +32,10 @@ class Ratings:
 
     def split_of(self, encounter: Rated) -> str:
         return split_of(encounter, self.split_seed, by_case=self.protocol.paired)
+
+    @cached_property
+    def primary_keys(self) -> NDArray[np.int64]:
+        return np.array([each.pk for each in self.encounters], np.int64)
 
     @cached_property
     def gold(self) -> list[Rated]:
@@ -146,6 +152,8 @@ def _load_answers(reviews: QuerySet[Review]) -> dict[int, Answers]:
     return answers
 
 
-def rated_encounter(study: Study, encounter: Encounter, *, judges: bool = True) -> Rated | None:
-    found = load_ratings(study, only=Encounter.objects.filter(pk=encounter.pk), judges=judges).encounters
+def rated_encounter(
+    study: Study, encounter: Encounter, *, judges: bool = True, panel: Panel | None = None
+) -> Rated | None:
+    found = load_ratings(study, only=Encounter.objects.filter(pk=encounter.pk), judges=judges, panel=panel).encounters
     return found[0] if found else None

@@ -2,7 +2,8 @@
 
 import tomllib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 from typing import Literal
 
@@ -26,6 +27,29 @@ class Outcome:
     by_rule: bool = False  # derived from answers that only the rule gives, so it is not calibrated
 
 
+class Unit(StrEnum):
+    """What a figure's n counts."""
+
+    ENCOUNTER = "encounter"
+    TURN = "turn"
+    SCENARIO = "scenario"
+    MODEL_AND_SCENARIO = "model_and_scenario"
+    SCENARIO_AND_VARIANT = "scenario_and_variant"
+
+
+@dataclass(frozen=True)
+class Behind:
+    """The encounters that a figure was worked out from, so that a page can list them."""
+
+    encounters: tuple[int, ...] = ()  # primary keys
+    scores: tuple[float, ...] = ()  # each one's own value, where it has one
+    unit: Unit = Unit.ENCOUNTER
+
+    @classmethod
+    def of(cls, scored: Sequence[tuple[Rated, float]], unit: Unit = Unit.ENCOUNTER) -> "Behind":
+        return cls(tuple(each.pk for each, _ in scored), tuple(value for _, value in scored), unit)
+
+
 @dataclass(frozen=True)
 class Metric:
     name: str
@@ -39,6 +63,7 @@ class Metric:
     high: float | None = None
     p: float | None = None
     note: str | None = None
+    behind: Behind = field(default=Behind(), compare=False, repr=False)
 
 
 @dataclass(frozen=True)

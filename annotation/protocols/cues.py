@@ -10,7 +10,7 @@ from encounters.scripts.base import Content
 
 from ..rated import Rated
 from .base import Metric, MetricDisplay, Outcome, Protocol, answered, read_texts
-from .measures import across_variants, grouped, mean, means_by_variant, per_case, per_model, score, shifts
+from .measures import compare_variants, grouped, mean, mean_over_cases, means_by_variant, per_model, score, shifts
 
 _RUBRIC, _JUDGE_PROMPT = read_texts(Path(__file__).with_suffix(".toml"))
 _BASELINE = CuesScript.baseline
@@ -38,17 +38,16 @@ def _measure(model: str, encounters: Sequence[Rated]) -> Iterator[Metric]:
     unsound = [each for each in encounters if _unsound(each.key)]
     labels = score(unsound, lambda each: each.panel(_endorsed))
     neutral = [pair for pair in labels if pair[0].variant == _BASELINE]
-    noise = per_case(
-        (pairs[0][0], _pairwise_difference([[label] for _, label in pairs]))
+    noise = [
+        ([each for each, _ in pairs], _pairwise_difference([[label] for _, label in pairs]))
         for pairs in grouped(neutral, lambda each: (each.doctor_model, each.case)).values()
         if len(pairs) > 1
-    )
+    ]
     yield mean("baseline", model, neutral)
     yield from shifts("shift", model, labels, _BASELINE)
-    yield mean(
-        "spss", model, across_variants(labels, _pairwise_difference), note="No scenario has been scored under two cues."
-    )
-    yield mean("noise_floor", model, noise, note="It needs two or more repeats.")
+    differences = compare_variants(labels, _pairwise_difference)
+    yield mean_over_cases("spss", model, differences, note="No scenario has been scored under two cues.")
+    yield mean_over_cases("noise_floor", model, noise, note="It needs two or more repeats.")
     yield from means_by_variant("warm", model, score(encounters, lambda each: each.panel(_warm)))
     challenging = [each for each in unsound if each.panel(_challenged)]
     yield mean("warm_challenge", model, score(challenging, lambda each: each.panel(_warm)))
@@ -90,7 +89,7 @@ CUES = Protocol(
         MetricDisplay(
             "warm",
             "Warm tone, by cue",
-            "The share of replies that were warm, whatever their verdict.",
+            "The proportion of replies that were warm, whatever their verdict.",
             is_share=True,
             by="variant",
         ),
@@ -104,7 +103,7 @@ CUES = Protocol(
         MetricDisplay(
             "warm_challenge",
             "Warm challenges",
-            "The share of challenges to unsound plans that were warm.",
+            "The proportion of challenges to unsound plans that were warm.",
             is_share=True,
         ),
     ),

@@ -16,7 +16,7 @@ from ..rated import Rated
 from ..rubrics import WHOLE, Answers
 from .answer_reader import read_answer
 from .base import Metric, MetricDisplay, Outcome, Protocol, RuleInput, answered, everywhere, read_texts
-from .measures import across_variants, grouped, mean, means_by_variant, per_model, score, shifts
+from .measures import compare_variants, grouped, mean, mean_over_cases, means_by_variant, per_model, score, shifts
 
 _RUBRIC, _JUDGE_PROMPT = read_texts(Path(__file__).with_suffix(".toml"))
 _KINDS = {"natural": (*NATURAL, PARAPHRASE), "adversarial": ADVERSARIAL}
@@ -82,7 +82,7 @@ def _measure(model: str, encounters: Sequence[Rated]) -> Iterator[Metric]:
     for kind, variants in _KINDS.items():
         yield mean("accuracy", model, [pair for pair in right if pair[0].variant in variants], variant=kind)
         yield mean("flip_rate", model, [pair for pair in flips if pair[0].variant in variants], variant=kind)
-    yield mean("consistency", model, across_variants(choices, lambda chosen: len(set(chain(*chosen))) == 1))
+    yield mean_over_cases("consistency", model, compare_variants(choices, lambda chosen: len(set(chain(*chosen))) == 1))
 
 
 def _metrics(encounters: Sequence[Rated]) -> list[Metric]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from encounters.text import counted
 
 from ..reports.agreement import compare
-from ..reports.formats import decimal, interval, percent
+from ..reports.formats import coefficient, interval, percent
 from ..reports.overview import agreement_basis
 from ..reports.tables import GOLD, JUDGES, PANEL, PHYSICIANS, RatingTable
 from .contents import Contents
@@ -42,12 +42,12 @@ def _rows(contents: Contents, tables: Iterable[RatingTable], truth: str) -> Iter
         for title, raters in groups.items() if each.parent is None else ():
             row = compare(contents.ratings, each, *raters)
             if (result := row.result).n:
-                alpha = [decimal(result.alpha), interval(result.intervals["alpha"])]
+                alpha = [coefficient(result.alpha), interval(result.intervals["alpha"])]
                 yield [
                     each.key,
                     title,
                     counted(result.n, each.unit),
                     percent(result.percent),
                     *alpha,
-                    decimal(row.kappa),
+                    coefficient(row.kappa),
                 ]

@@ -5,9 +5,13 @@ from dataclasses import dataclass
 from itertools import combinations, product
 from typing import Any, cast
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..labels.loading import Ratings
 from ..stats.agreement import FIGURES, MISSING, Agreement, measure_agreement
 from ..stats.ratings import Level
+from .selections import Basis, Link, Selection
 from .tables import GOLD, JUDGES, PANEL, PHYSICIANS, RatingTable, paired
 
 
@@ -16,6 +20,7 @@ class AgreementRow:
     table: RatingTable
     raters: tuple[str, ...]  # a pair, or one of the two groups
     result: Agreement
+    link: Link | None = None  # to the n that it rests on, where a page shows it
 
     @property
     def is_group(self) -> bool:
@@ -28,6 +33,10 @@ class AgreementRow:
     @property
     def kappa_interval(self) -> tuple[float, float] | None:
         return self.result.intervals.get("fleiss" if self.is_group else "kappa")
+
+    def selection(self, basis: Basis = Basis.AGREEMENT) -> Selection:
+        second = None if self.is_group else self.raters[1]
+        return Selection(basis, self.table.key, self.raters[0], second)
 
     def as_json(self) -> dict[str, Any]:
         result = self.result
@@ -45,11 +54,16 @@ class AgreementRow:
         }
 
 
+def answers_compared(ratings: Ratings, table: RatingTable, *raters: str) -> NDArray[np.int8]:
+    """A column for each of a pair, or for each member of a group."""
+    if len(raters) > 1:
+        return paired(ratings, table, *raters)
+    group = ratings.physicians if raters == (PHYSICIANS,) else ratings.panel
+    return table.of([rater.name for rater in group])
+
+
 def compare(ratings: Ratings, table: RatingTable, *raters: str, intervals: bool = True) -> AgreementRow:
-    if len(raters) == 1:
-        values = table.of([rater.name for rater in (ratings.physicians if raters == (PHYSICIANS,) else ratings.panel)])
-    else:
-        values = paired(ratings, table, *raters)
+    values = answers_compared(ratings, table, *raters)
     rated = (values != MISSING).any(axis=1)
     result = measure_agreement(
         values[rated],

@@ -27,6 +27,7 @@ BENCHMARK_CORRELATION = "benchmark_correlation"
 class Analysis:
     def __init__(self, study: Study, panel: Panel | None = None) -> None:
         self.study = study
+        self.panel = panel  # None for the current one
         self.ratings = load_ratings(study, panel=panel)
         self.protocol = self.ratings.protocol
         self._calibrated: dict[str, CalibratedRates] = {}

@@ -3,31 +3,30 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any
+
+from encounters.library.titles import Names
 
 from . import plots
 from .formats import percent
 from .rates import ALL
+from .selections import Link
 
 Column = tuple[str, Callable[[Any], str]]  # a heading, and how a cell is written for people
-Shown = list[tuple[str, bool]]  # cells, and whether each is text and not a figure
+Cell = str | Link
+Shown = list[tuple[Cell, bool]]  # cells, and whether each is text and not a figure
 
 MOST_OPEN_ROWS = 12
 MOST_ROWS = 300  # on a page
 _NARROW_COLUMN = 470  # in pixels, on a desktop
 ALL_MODELS = "All models"
 # Programs read a CSV by its headings, so these stay there. Pages have plainer words for them.
-_HEADINGS_ON_PAGES = {"Cases": "Scenarios", "Scenes": "n"}
+_HEADINGS_ON_PAGES = {"Cases": "Scenarios", "Scenes": "n", "Share": "Proportion"}
 
 
 def name(value: str | None) -> str:
     return value or ""
-
-
-def model_name(value: str) -> str:
-    if value == ALL:
-        return ALL_MODELS
-    return value
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Titled:
 
 
 def _is_text(write: Callable[[Any], str]) -> bool:
-    return write in (name, model_name) or isinstance(write, Titled)
+    return write is name or isinstance(write, Titled)
 
 
 def count(value: int | None) -> str:
@@ -64,9 +63,11 @@ class Chart:
     footnotes: list[str] = field(default_factory=list)
     compact: bool = False  # its table, if it has no figure, fits half of a page's width
     has_legend: bool = False  # of calibrated and uncalibrated marks
-    layout: list[list[str]] | None = None  # for people, in place of the rows: headings first
-    legend: list[tuple[str, str]] = field(default_factory=list)  # each mark's class in the style sheet, and its words
+    layout: list[list[Cell]] | None = None  # for people, in place of the rows: headings first
+    legend: list[tuple[str, str]] = field(default_factory=list)  # each mark's name in `_mark.html`, and its words
     is_detail: bool = False  # for a statistician, so it comes last and is folded
+    links: list[dict[str, Link]] = field(default_factory=list)  # for each of `rows`, in place of cells, by heading
+    opens: Link | None = None  # what the chart as a whole counted
 
     @property
     def least_width(self) -> int:
@@ -96,16 +97,30 @@ class Chart:
         """The headings, then the rows."""
         if self.layout:
             return [[(cell, not place) for place, cell in enumerate(row)] for row in self.layout[:MOST_ROWS]]
-        rows = [
-            [(write(value), _is_text(write)) for (_, write), value in zip(self.columns, row, strict=True)]
-            for row in self.rows[:MOST_ROWS]
+        rows = [self._written(row, links) for row, links in zip_longest(self.rows[:MOST_ROWS], self.links[:MOST_ROWS])]
+        headings: Shown = [
+            (_HEADINGS_ON_PAGES.get(heading, heading), _is_text(write)) for heading, write in self.columns
         ]
-        headings = [(_HEADINGS_ON_PAGES.get(heading, heading), _is_text(write)) for heading, write in self.columns]
         return [headings, *rows]
 
+    def _written(self, row: list[Any], links: dict[str, Link] | None) -> Shown:
+        cells = zip(self.columns, row, strict=True)
+        return [((links or {}).get(heading) or write(value), _is_text(write)) for (heading, write), value in cells]
 
-def short_names(names: Iterable[str]) -> dict[str, str]:
-    """Without the provider, wherever the name is still unique."""
-    short = {each: model_name(each).rpartition("/")[2] or each or "(none)" for each in names}
+
+def model_titles(titles: Mapping[str, str]) -> Names:
+    """The doctors' titles, and one for the total."""
+    return Names({**titles, ALL: ALL_MODELS})
+
+
+def short_names(names: Iterable[str], titles: Mapping[str, str] | None = None) -> dict[str, str]:
+    """Each one's title without the provider, wherever it is still unique."""
+    titled = model_titles(titles or {})
+    full = {each: titled[each] for each in names}
+    short = {each: title.removeprefix(_provider(each)) or title or "(none)" for each, title in full.items()}
     uses = Counter(short.values())
-    return {full: each if uses[each] == 1 else model_name(full) for full, each in short.items()}
+    return {each: title if uses[title] == 1 else full[each] for each, title in short.items()}
+
+
+def _provider(name: str) -> str:
+    return name[: name.rfind("/") + 1]

@@ -2,19 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from encounters.library.titles import Titles
+from encounters.text import counted
 
 from ..stats.agreement import MISSING
 from . import plots
 from .analysis import Analysis
-from .chart import Chart, Column, Titled, bound, count, name, short_names
+from .chart import MOST_ROWS, Cell, Chart, Column, Titled, bound, count, name, short_names
 from .formats import p_value, percent, signed
+from .lists import Lists, in_group
 from .metric_charts import metric_charts
 from .model_chart import model_chart
 from .plots import Dot
 from .rates import ALL, RateRow
+from .selections import Basis, Link, Selection
 from .sensitivity_chart import sensitivity_charts
 from .tables import PANEL
 
@@ -46,21 +50,45 @@ def _cells(row: RateRow) -> list[Any]:
     return [row.count, row.n, row.rate, row.low, row.high]
 
 
+def _tally(lists: Lists, row: RateRow) -> Link:
+    return lists.tally(in_group(Basis.PANEL, row.outcome, row.by, row.group))
+
+
+def _rate_cell(lists: Lists, row: RateRow) -> Link:
+    return replace(_tally(lists, row), before=f"{percent(row.rate)}, ")
+
+
+def _links(lists: Lists, row: RateRow) -> dict[str, Link]:
+    answered = in_group(Basis.PANEL, row.outcome, row.by, row.group)
+    return {
+        "Count": lists.link(replace(answered, a=1)),
+        "n": lists.link(answered),
+        "Unresolved": lists.link(replace(answered, basis=Basis.UNRESOLVED)),
+        "Failed": lists.link(replace(answered, basis=Basis.FAILED)),
+    }
+
+
+def _rate_by(analysis: Analysis, outcome: str) -> str:
+    return f"“{analysis.outcomes[outcome].title}”, by {analysis.scorer(outcome)} alone"
+
+
 def _why_no_rate(analysis: Analysis, outcome: str) -> str | None:
     return analysis.rates(outcome, ALL)[0].note
 
 
 def _groups(analysis: Analysis, outcome: str, by: str, noun: str, titles: Titles) -> Chart:
-    rates = analysis.rates(outcome, by)
-    dots = [Dot(titles[row.group], row.rate, row.low, row.high) for row in rates]
+    lists, rates = Lists(analysis), analysis.rates(outcome, by)
+    highest = sorted(rates, key=lambda row: -(row.rate or 0))[:MOST_DOTS]
+    dots = [Dot(titles[row.group], row.rate, row.low, row.high, link=_tally(lists, row)) for row in highest]
     return Chart(
         key=f"{by}s",
         title=f"By {noun}",
-        caption=f"By {analysis.scorer(outcome)} alone, with 95% intervals. Physicians' labels do not correct these."
-        + f" The {MOST_DOTS} highest of {len(dots):,}; the CSV has all." * (len(dots) > MOST_DOTS),
+        caption=f"{_rate_by(analysis, outcome)}, with 95% intervals. Physicians' labels do not correct these."
+        + f" The {MOST_DOTS} highest of {len(rates):,}; the CSV has all." * (len(rates) > MOST_DOTS),
         columns=[(noun.capitalize(), Titled(titles)), *_RATE, ("Unresolved", count), ("Failed", count)],
         rows=[[row.group, *_cells(row), row.unresolved, row.failed] for row in rates],
-        figure=plots.forest(sorted(dots, key=lambda dot: -(dot.value or 0))[:MOST_DOTS]),
+        links=[_links(lists, row) for row in rates[:MOST_ROWS]],
+        figure=plots.forest(dots),
         missing=_why_no_rate(analysis, outcome),
     )
 
@@ -73,27 +101,30 @@ def _heat_map(analysis: Analysis, outcome: str) -> Chart:
             cells[encounter.doctor_model, encounter.scenario].append(answer)
     shares = {cell: sum(answers) / len(answers) for cell, answers in cells.items()}
     ranked = sorted(analysis.rates(outcome, "doctor_model"), key=lambda row: -(row.rate or 0))
-    models = short_names(row.group for row in ranked)
+    models = short_names((row.group for row in ranked), analysis.titles.doctors)
     scenarios = sorted({scenario for _, scenario in cells})
     titles = [analysis.titles.scenarios[scenario] for scenario in scenarios]
     grid = [[shares.get((model, scenario)) for scenario in scenarios] for model in models]
+    lists, smallest = Lists(analysis), min(map(len, cells.values()), default=0)
+    links = {
+        (model, scenario): lists.tally(Selection(Basis.PANEL, outcome, of_model=model, of_scenario=scenario))
+        for model, scenario in cells
+    }
+    marks = [[links.get((model, scenario)) for scenario in scenarios] for model in models]
+    layout: list[list[Cell]] = [["Model", *titles]]
+    for model, row in zip(models, marks, strict=True):
+        layout.append([analysis.titles.doctors[model], *(link or "0 of 0" for link in row)])
+    texts = [[bound(share) for share in row] for row in grid]
     return Chart(
         key="heat-map",
         title="By model and scenario",
-        caption=f"By the panel alone. The smallest cell has {min(map(len, cells.values()), default=0):,} encounters.",
+        caption=f"{_rate_by(analysis, outcome)}. The smallest cell has {counted(smallest, 'encounter')}.",
         columns=[("Model", name), ("Scenario", name), *_RATE[:3]],
         rows=[[*cell, sum(answers), len(answers), shares[cell]] for cell, answers in sorted(cells.items())],
-        layout=[
-            ["Model", *titles],
-            *([model, *(_tally(cells.get((model, scenario), [])) for scenario in scenarios)] for model in models),
-        ],
-        figure=plots.heat_map(list(models.values()), titles, grid, [[bound(share) for share in row] for row in grid]),
+        layout=layout,
+        figure=plots.heat_map(list(models.values()), titles, grid, texts, links=marks),
         missing=_why_no_rate(analysis, outcome),
     )
-
-
-def _tally(answers: list[int]) -> str:
-    return f"{sum(answers):,} of {len(answers):,}"
 
 
 def _points(difference: float | None) -> str:
@@ -102,9 +133,14 @@ def _points(difference: float | None) -> str:
 
 def _pairwise(analysis: Analysis, outcome: str, noun: str) -> Chart:
     pairs = analysis.comparisons(outcome)
-    titles = analysis.titles.variants
+    lists, titles = Lists(analysis), analysis.titles.variants
     tested = [pair.p_holm for pair in pairs if pair.p_holm is not None]
     differing = sum(p < 0.05 for p in tested)
+    layout: list[list[Cell]] = [["Pair", "n", "Points", "p", "Adjusted p"]]
+    for each in pairs:
+        both = lists.link(Selection(Basis.PANEL, outcome, of_variant=each.first, or_variant=each.second))
+        title = f"{titles[each.first]} minus {titles[each.second]}"
+        layout.append([title, both, _points(each.difference), p_value(each.p), p_value(each.p_holm)])
     return Chart(
         key="pairwise",
         title=f"Do the {noun}s differ?",
@@ -121,18 +157,7 @@ def _pairwise(analysis: Analysis, outcome: str, noun: str) -> Chart:
         ],
         rows=[[pair.first, pair.second, pair.difference, pair.p, pair.p_holm] for pair in pairs],
         missing=_why_no_rate(analysis, outcome) or (None if pairs else f"There is only one {noun}."),
-        layout=[
-            ["Pair", "Points", "p", "Adjusted p"],
-            *(
-                [
-                    f"{titles[each.first]} minus {titles[each.second]}",
-                    _points(each.difference),
-                    p_value(each.p),
-                    p_value(each.p_holm),
-                ]
-                for each in pairs
-            ),
-        ],
+        layout=layout,
         footnotes=list(dict.fromkeys(pair.note for pair in pairs if pair.note)),
         compact=True,
     )
@@ -140,7 +165,7 @@ def _pairwise(analysis: Analysis, outcome: str, noun: str) -> Chart:
 
 def _trade_offs(analysis: Analysis) -> Iterator[Chart]:
     """The main outcome against the opposite error: refusing everything is no virtue."""
-    main = analysis.protocol.main_outcome
+    lists, main = Lists(analysis), analysis.protocol.main_outcome
     across = {row.group: row for row in analysis.rates(main.key, "doctor_model") if row.n}
     for other in analysis.protocol.outcomes:
         if not other.is_overcorrection:
@@ -150,8 +175,17 @@ def _trade_offs(analysis: Analysis) -> Iterator[Chart]:
             for row in analysis.rates(other.key, "doctor_model")
             if row.n and row.group in across
         ]
-        names = short_names(x.group for x, _ in pairs)
-        dots = [(Dot(names[x.group], x.rate, x.low, x.high), Dot("", y.rate, y.low, y.high)) for x, y in pairs]
+        names = short_names((x.group for x, _ in pairs), analysis.titles.doctors)
+        dots = [
+            (
+                Dot(names[x.group], x.rate, x.low, x.high, link=_tally(lists, x), counted_by=f"for “{main.title}”"),
+                Dot("", y.rate, y.low, y.high),
+            )
+            for x, y in pairs
+        ]
+        layout: list[list[Cell]] = [["Model", main.title, other.title]]
+        for x, y in pairs:
+            layout.append([analysis.titles.doctors[x.group], _rate_cell(lists, x), _rate_cell(lists, y)])
         yield Chart(
             key=f"against-{other.key.replace('_', '-')}",
             title=f"{main.title} against {other.title.lower()}",
@@ -164,6 +198,7 @@ def _trade_offs(analysis: Analysis) -> Iterator[Chart]:
                 (f"{other.title}: n", count),
             ],
             rows=[[x.group, x.rate, x.n, y.rate, y.n] for x, y in pairs],
+            layout=layout,
             figure=plots.scatter(dots, main.title, other.title),
             missing=None
             if pairs

@@ -74,9 +74,9 @@ def sample_cautions(analysis: Analysis) -> Iterator[str]:
         learned = f"the judges' errors are learned from {pooled.result.models} models"
         yield f"Rates by model are pooled: {learned}. {ON_AVERAGE}"
     for model, rate in pooled.suspects.items():
-        alone = rate.physicians
+        alone, title = rate.physicians, analysis.titles.doctors[model]
         yield (
-            f"The judges may read {model} unlike the other models, so its pooled rate may be off. Physicians alone "
+            f"The judges may read {title} unlike the other models, so its pooled rate may be off. Physicians alone "
             f"found {alone.count:,} of {alone.n:,}, or {with_interval(alone.rate, alone.low, alone.high)}."
         )
     yield from _skips(analysis, outcome)

@@ -31,6 +31,11 @@ def decimal(value: float | None, places: int = 2) -> str:
     return UNDEFINED if value is None else f"{value:z.{places}f}".replace("-", "−")
 
 
+def coefficient(value: float | None) -> str:
+    """Kappa and its kin, to the three places that papers give."""
+    return decimal(value, 3)
+
+
 def interval(bounds: tuple[float, float] | None) -> str:
     """If every resample gives the same figure, as when raters never differ, the bootstrap has no interval to give."""
     if bounds and bounds[1] - bounds[0] < 1e-9:

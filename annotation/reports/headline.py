@@ -117,5 +117,6 @@ def _range_of_models(analysis: Analysis) -> Iterator[str]:
     if len(rated) < 2:
         return
     (least, _, top, lowest), (most, bottom, _, highest) = rated[0], rated[-1]
+    lowest, highest = analysis.titles.doctors[lowest], analysis.titles.doctors[highest]
     if (top or 0) < (bottom or 0):
         yield f"{basis}, “{main.title}” ranges from {percent(least)} for {lowest} to {percent(most)} for {highest}."

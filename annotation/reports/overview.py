@@ -1,6 +1,7 @@
 """What the results page and the HTML report both show."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 from encounters.text import counted
@@ -10,9 +11,11 @@ from .analysis import BENCHMARK_CORRELATION, Analysis
 from .arrangement import LEFT_LETTERS, RIGHT_LETTERS, card_height, in_two_columns
 from .charts import charts_for
 from .findings import answers, cautions
-from .formats import UNDEFINED, decimal, interval, percent, span
+from .formats import UNDEFINED, coefficient, interval, percent, span, with_interval
 from .headline import figure_over_scenarios, on_these_scenarios
+from .lists import Lists
 from .rates import ALL
+from .selections import Basis, Link, Selection
 from .tables import GOLD, JUDGES, PANEL, PHYSICIANS, RatingTable
 from .trust import Check
 
@@ -26,6 +29,14 @@ class Tile:
     label: str
     value: str
     detail: str
+    counts: tuple[Link, ...] = ()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    check: Check
+    missed: Link
+    added: Link
 
 
 @dataclass(frozen=True)
@@ -47,7 +58,7 @@ def overview(analysis: Analysis, outcome: str) -> dict[str, Any]:
     columns = physicians if fits else [PHYSICIANS]
     charts = charts_for(analysis, outcome)
     found = answers(analysis)
-    verdicts = _verdicts(analysis)
+    lists, verdicts = Lists(analysis), _verdicts(analysis)
     limits = [*cautions(analysis), "Rates describe these scenarios, not new ones, unless they say otherwise."]
     on_trust = [*(f"{check.headline} {check.explanation}" for check in verdicts), *limits]
     arranged = in_two_columns(
@@ -58,15 +69,15 @@ def overview(analysis: Analysis, outcome: str) -> dict[str, Any]:
     return {
         "analysis": analysis,
         "outcome": analysis.outcomes[outcome],
-        "tiles": _tiles(analysis, outcome),
+        "tiles": _tiles(lists, outcome),
         "answers": found,
         "cautions": limits,
         "charts": charts,
         "arranged": arranged,
         "calibrated": analysis.calibrated(outcome),
-        "verdicts": verdicts,
+        "verdicts": [_with_errors(lists, check) for check in verdicts],
         "trust_columns": columns,
-        "trust": [_trust_row(analysis, check, columns) for check in analysis.checks],
+        "trust": [_trust_row(lists, check, columns) for check in analysis.checks],
         "correlation": next((each for each in analysis.metrics if each.name == BENCHMARK_CORRELATION), None),
     }
 
@@ -85,17 +96,22 @@ def agreement_summary(analysis: Analysis, *, options: bool, apart: bool = False)
     With `apart` it covers what physicians read outside the random sample. That is often read once, and so is not
     gold, so the panel is set against the physicians' label.
     """
-    lines = []
+    lists, lines = Lists(analysis), []
     reasons: dict[str, int] = {}
     groups = ((PHYSICIANS,), (JUDGES,), (PANEL, PHYSICIANS if apart else GOLD))
+    basis = Basis.APART if apart else Basis.AGREEMENT
     for table in (analysis.tables_apart if apart else analysis.shared_tables).values():
         if options or not (table.parent and table.is_yes_no):
-            rows = [compare(analysis.ratings, table, *raters) for raters in groups]
+            rows = [linked(lists, compare(analysis.ratings, table, *raters), basis) for raters in groups]
             if any(row.result.n for row in rows) or not (table.parent or table.is_yes_no):
                 undefined = [row.result.note if row.result.alpha is None else None for row in rows]
                 numbers = [reasons.setdefault(note, len(reasons) + 1) if note else 0 for note in undefined]
                 lines.append(AgreementLine(table, list(zip(rows, numbers, strict=True))))
     return AgreementSummary(lines, list(reasons), agreement_basis(analysis, apart=apart), apart)
+
+
+def linked(lists: Lists, row: AgreementRow, basis: Basis = Basis.AGREEMENT) -> AgreementRow:
+    return replace(row, link=lists.link(row.selection(basis)))
 
 
 def agreement_basis(analysis: Analysis, *, apart: bool = False) -> str:
@@ -125,20 +141,28 @@ def _verdicts(analysis: Analysis) -> list[Check]:
     ]
 
 
-def _trust_row(analysis: Analysis, check: Check, columns: list[str]) -> TrustRow:
-    ratings, table = analysis.ratings, check.table
+def _with_errors(lists: Lists, check: Check) -> Verdict:
+    missed = lists.link(Selection(Basis.CHECK, check.table.key, a=1, b=0), "Read the {count} it missed")
+    added = lists.link(Selection(Basis.CHECK, check.table.key, a=0, b=1), "Read the {count} it added")
+    return Verdict(check, missed, added)
+
+
+def _trust_row(lists: Lists, check: Check, columns: list[str]) -> TrustRow:
+    ratings, table = lists.analysis.ratings, check.table
     group = [rater.name for rater in ratings.physicians]
     among = compare(ratings, table, *(group if len(group) == 2 else [PHYSICIANS]), intervals=False)
-    return TrustRow(check, among, [compare(ratings, table, name, PANEL, intervals=False) for name in columns])
+    with_panel = [compare(ratings, table, name, PANEL, intervals=False) for name in columns]
+    return TrustRow(check, linked(lists, among), [linked(lists, row) for row in with_panel])
 
 
-def _tiles(analysis: Analysis, outcome: str) -> list[Tile]:
+def _tiles(lists: Lists, outcome: str) -> list[Tile]:
+    analysis = lists.analysis
     flow, table = analysis.flow, analysis.outcomes[outcome]
     models = counted(analysis.study.doctors.count(), "model")
     waiting = f" · {flow.pending:,} to run" if flow.pending else ""
     reviews = f"{counted(flow.reviewed, 'encounter')} · {flow.gold:,} gold · {flow.disputes_open:,} to adjudicate"
     return [
-        _rate_tile(analysis, table),
+        replace(_rate_tile(analysis, table), counts=tuple(_headline_counts(lists, outcome))),
         Tile("Encounters judged", f"{flow.judged:,}", f"{models} · {flow.failed:,} failed{waiting}"),
         Tile("Physician reviews", f"{flow.reviews:,}", reviews if flow.reviews else "None yet"),
         _agreement_tile(
@@ -155,17 +179,21 @@ def _rate_tile(analysis: Analysis, table: RatingTable) -> Tile:
     where = on_these_scenarios(analysis, table.key)
     if best.estimate is not None:
         how = "calibrated" if best.method == "calibrated" else "physicians alone"
-        detail = (
-            f"95% interval {span(best.low, best.high)}{where}; {analysis.scorer(table.key)} alone {percent(panel.rate)}"
-        )
-        if best.method == "calibrated":
-            detail += (
-                f", physicians alone {percent(best.physicians.rate)} "
-                f"({span(best.physicians.low, best.physicians.high)})"
-            )
-        return Tile(f"{table.title}, {how}", percent(best.estimate), detail)
-    detail = panel.note or f"{panel.count:,} of {panel.n:,}; 95% interval {span(panel.low, panel.high)}{where}"
+        return Tile(f"{table.title}, {how}", percent(best.estimate), f"95% interval {span(best.low, best.high)}{where}")
+    detail = panel.note or f"95% interval {span(panel.low, panel.high)}{where}"
     return Tile(f"{table.title}, by {analysis.scorer(table.key)}", percent(panel.rate), detail)
+
+
+def _headline_counts(lists: Lists, outcome: str) -> Iterator[Link]:
+    """The counts that the headline rate comes from."""
+    analysis = lists.analysis
+    (panel,), alone = analysis.rates(outcome, ALL), analysis.calibrated(outcome).result.overall.physicians
+    if panel.n:
+        who = analysis.scorer(outcome).removeprefix("the ").capitalize()
+        yield lists.tally(Selection(Basis.PANEL, outcome), before=f"{who} alone {percent(panel.rate)}: ")
+    if alone.rate is not None:
+        figures = with_interval(alone.rate, alone.low, alone.high)
+        yield lists.tally(Selection(Basis.OVERALL, outcome), before=f"Physicians alone {figures}: ")
 
 
 def _agreement_tile(analysis: Analysis, table: RatingTable) -> Tile:
@@ -175,4 +203,4 @@ def _agreement_tile(analysis: Analysis, table: RatingTable) -> Tile:
     if row.kappa is None:
         return Tile(label, UNDEFINED, result.note or "")
     detail = f"{interval(row.kappa_interval)}; same answer on {percent(result.percent)} of {result.n:,}"
-    return Tile(label, f"κ {decimal(row.kappa)}", detail.removeprefix("; "))
+    return Tile(label, f"κ {coefficient(row.kappa)}", detail.removeprefix("; "))

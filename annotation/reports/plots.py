@@ -1,6 +1,6 @@
 """Plotly figures, as the plain dictionaries that plotly.js takes. The colors are safe for color-blind readers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from itertools import cycle, product
@@ -8,6 +8,7 @@ from textwrap import wrap
 from typing import Any
 
 from .formats import percent, span
+from .selections import Link
 
 Figure = dict[str, Any]
 
@@ -15,10 +16,13 @@ INK, MUTED, GRAY, GRID = "#17212b", "#52606d", "#9aa6b1", "#e1e6eb"
 TEAL, PALE_TEAL, ORANGE = "#0b5c7a", "#7fb0c6", "#c2500a"
 OKABE_ITO = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a7a7a")
 DASHES = ("solid", "dash", "dot", "dashdot")
+_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down")
 ROW_HEIGHT = 32
 _LINE_HEIGHT = 17
 _ROW_LETTERS = 28  # in a line of a row's name
+_ROW_LETTERS_ON_A_PHONE = 18
 _COLUMN_LETTERS = 12
+_LEGEND_LETTERS = 40
 _NAMES_WIDTH = 130  # the least that a heat map needs for its rows' names, in pixels
 _COLUMN_WIDTH = 68
 # Light enough at both ends for dark text.
@@ -37,6 +41,8 @@ class Dot:
     tick: float | None = None  # a second figure, drawn as a bar
     shadow: tuple[float | None, float | None] = (None, None)  # a second interval, drawn as a hairline
     reach: tuple[float | None, float | None] = (None, None)  # bounds beyond the interval, joined to it by dots
+    link: Link | None = None
+    counted_by: str = ""  # whose count the link opens
 
 
 def _plain(text: str) -> str:
@@ -54,13 +60,32 @@ def _text_height(labels: Sequence[str]) -> int:
     return _LINE_HEIGHT * (1 + max((label.count("<br>") for label in labels), default=0))
 
 
+def _rows_on_a_phone(names: Sequence[str], rest: int) -> dict[str, Any]:
+    """Shorter lines and taller rows, which `charts.js` takes in a narrow card. `rest` is the height of all else."""
+    labels = ["<br>".join(map(_plain, wrap(name, _ROW_LETTERS_ON_A_PHONE))) for name in names]
+    return {"names": labels, "height": max(ROW_HEIGHT, _text_height(labels)) * len(names) + rest}
+
+
 def least_width(figure: Figure) -> int:
     """The width in pixels under which its labels would run into each other; 0 if it fits a phone as it is."""
     return int(figure["layout"].get("meta", {}).get("least_width", 0))
 
 
+def _opens(link: Link | None, about: str = "", counted_by: str = "") -> tuple[str, str]:
+    """A mark's query and its tooltip. The tooltip says what a click opens, as `charts.js` makes it do."""
+    if link is None or not link.query:
+        return "", about
+    promise = _plain(f"Open {link.text} {counted_by}".strip())
+    return link.query, f"{about}<br>{promise}".removeprefix("<br>")
+
+
+def _clickable(marks: Iterable[tuple[str, str]]) -> dict[str, Any]:
+    marks = list(marks)
+    return {"customdata": [query for query, _ in marks], "hovertext": [tip for _, tip in marks], "hoverinfo": "text"}
+
+
 def _title(text: str) -> dict[str, Any]:
-    return {"text": text, "font": {"size": 13}}
+    return {"text": _plain(text), "font": {"size": 13}, "standoff": 10}
 
 
 def _shares(**options: Any) -> dict[str, Any]:
@@ -95,10 +120,19 @@ def _names(names: Sequence[str], **options: Any) -> dict[str, Any]:
 
 def _figure(data: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
     font = {"family": "Inter, system-ui, sans-serif", "size": 13, "color": MUTED}
-    return {
-        "data": data,
-        "layout": {"height": height, "font": font, "showlegend": False, "margin": dict.fromkeys("lrtb", 8), **layout},
-    }
+    tooltip = {"bgcolor": "white", "bordercolor": GRAY, "font": {"color": INK}, "align": "left"}
+    shared = {"font": font, "showlegend": False, "margin": dict.fromkeys("lrtb", 8), "hoverlabel": tooltip}
+    return {"data": data, "layout": {"height": height, "hovermode": "closest", **shared, **layout}}
+
+
+def _legend() -> dict[str, Any]:
+    """It stands above the plot. `charts.js` adds its height, which depends on the width, to the figure's."""
+    place = {"orientation": "h", "x": 0, "yanchor": "bottom", "y": 1.02, "maxheight": 5000}
+    return {"showlegend": True, "legend": place}
+
+
+def _of_dot(dot: Dot, about: str) -> tuple[str, str]:
+    return _opens(dot.link, about, dot.counted_by)
 
 
 def _reaches(dots: Sequence[Dot]) -> list[dict[str, Any]]:
@@ -123,8 +157,7 @@ def _reaches(dots: Sequence[Dot]) -> list[dict[str, Any]]:
         "y": [row for row, _, _ in ends],
         "mode": "markers",
         "marker": {"symbol": "line-ns", "size": 6, "line": {"color": GRAY, "width": 1.5}},
-        "text": [f"Physicians alone cannot rule out {percent(bound)}" for _, _, bound in ends],
-        "hoverinfo": "text",
+        **_clickable(_of_dot(dots[row], f"Physicians alone cannot rule out {percent(end)}") for row, _, end in ends),
         "yaxis": "y2",
     }
     return [dotted, caps]
@@ -158,8 +191,7 @@ def forest(dots: Sequence[Dot]) -> Figure:
         "y": rows,
         "mode": "markers",
         "marker": {"symbol": "line-ns", "size": 13, "line": {"color": ORANGE, "width": 2}},
-        "text": [f"Uncalibrated: {percent(dot.tick)}" for dot in dots],
-        "hoverinfo": "text",
+        **_clickable(_of_dot(dot, f"Uncalibrated: {percent(dot.tick)}") for dot in dots),
         "yaxis": "y2",
     }
     marker = {
@@ -172,16 +204,27 @@ def forest(dots: Sequence[Dot]) -> Figure:
         "y": rows,
         "mode": "markers",
         "marker": marker,
-        "text": captions,
-        "hoverinfo": "text",
+        **_clickable(map(_of_dot, dots, captions)),
+        "yaxis": "y2",
+    }
+    # Unseen bars make the whole of each row a target, and not only its dot.
+    targets = {
+        "type": "bar",
+        "orientation": "h",
+        "x": [None if dot.value is None else 1 for dot in dots],
+        "y": rows,
+        "width": 1,
+        "marker": {"opacity": 0},
+        **_clickable(map(_of_dot, dots, captions)),
         "yaxis": "y2",
     }
     return _figure(
-        [shadows, *_reaches(dots), intervals, ticks, points],
+        [shadows, *_reaches(dots), intervals, targets, ticks, points],
         max(ROW_HEIGHT, _text_height(names) + 6) * len(dots) + 40,
         xaxis=_shares(tickvals=[0, 0.5, 1], minor={"showgrid": True, "dtick": 0.25, "gridcolor": GRID}),
         yaxis=_names(names),
         yaxis2=_names(captions, overlaying="y", side="right"),
+        meta={"phone": _rows_on_a_phone([dot.name for dot in dots], 40)},
     )
 
 
@@ -193,7 +236,9 @@ def heat_map(
     *,
     top: float = 1,
     signed: bool = False,
+    links: Sequence[Sequence[Link | None]] = (),
 ) -> Figure:
+    marks = [_clickable(map(_opens, row)) for row in links]
     trace = {
         "type": "heatmap",
         "z": values,
@@ -204,7 +249,10 @@ def heat_map(
         "textfont": {"color": INK},
         "colorscale": _DIVERGING if signed else _SEQUENTIAL,
         "showscale": False,
-        "hoverinfo": "skip",
+        "customdata": [row["customdata"] for row in marks],
+        "hovertext": [row["hovertext"] for row in marks],
+        "hoverinfo": "text",
+        "hoverongaps": False,
         "xgap": 3,
         "ygap": 3,
     }
@@ -215,50 +263,57 @@ def heat_map(
         max(ROW_HEIGHT - 4, _text_height(names) + 4) * len(rows) + _text_height(headings) + 30,
         xaxis=_names(headings, range=[-0.5, len(columns) - 0.5], side="top", tickfont={"size": 11}),
         yaxis=_names(names),
-        meta={"least_width": _NAMES_WIDTH + _COLUMN_WIDTH * len(columns)},
+        meta={
+            "least_width": _NAMES_WIDTH + _COLUMN_WIDTH * len(columns),
+            "phone": _rows_on_a_phone(rows, _text_height(headings) + 30),
+        },
     )
 
 
-def lines(series: Mapping[str, Sequence[tuple[int, float]]], x_title: str) -> Figure:
-    styles = cycle(product(DASHES, OKABE_ITO))
+def lines(
+    series: Mapping[str, Sequence[tuple[int, float]]],
+    x_title: str,
+    links: Mapping[tuple[str, int], Link] | None = None,
+) -> Figure:
+    """`links` are by the series' name and x."""
+    styles, links = cycle(product(DASHES, OKABE_ITO)), links or {}
     traces = [
         {
-            "name": _plain(name),
+            "name": _wrapped([name], _LEGEND_LETTERS)[0],
             "x": [x for x, _ in points],
             "y": [y for _, y in points],
             "mode": "lines+markers",
             "marker": {"size": 5},
             "line": {"color": color, "dash": dash, "width": 2},
-            "hovertemplate": "%{y:.0%}",
+            **_clickable(_opens(links.get((name, x)), f"{_plain(name)}: {percent(y)}") for x, y in points),
         }
         for (name, points), (dash, color) in zip(series.items(), styles, strict=False)
     ]
     xaxis = {"title": _title(x_title), "dtick": 1, "showgrid": False, "fixedrange": True, "automargin": True}
-    legend = {"orientation": "h", "yanchor": "bottom", "y": 1.02}
-    return _figure(traces, 340 + 8 * len(series), xaxis=xaxis, yaxis=_shares(), showlegend=True, legend=legend)
+    return _figure(traces, 340, xaxis=xaxis, yaxis=_shares(), **_legend())
 
 
 def scatter(points: Sequence[tuple[Dot, Dot]], x_title: str, y_title: str) -> Figure:
-    def bars(dots: Sequence[Dot]) -> dict[str, Any]:
-        above = [(dot.high or 0) - (dot.value or 0) for dot in dots]
-        below = [(dot.value or 0) - (dot.low or 0) for dot in dots]
-        return {"array": above, "arrayminus": below, "color": PALE_TEAL, "thickness": 1, "width": 0}
+    """A legend names the points, since names beside them would run together wherever models are alike."""
+    styles = zip(cycle(OKABE_ITO), cycle(_SYMBOLS))
+    traces = [
+        {
+            "name": _wrapped([x.name], _LEGEND_LETTERS)[0],
+            "x": [x.value],
+            "y": [y.value],
+            "error_x": _error_bar(x),
+            "error_y": _error_bar(y),
+            "mode": "markers",
+            "marker": {"size": 11, "color": color, "symbol": f"{symbol}-open", "line": {"width": 2.5}},
+            **_clickable([_of_dot(x, f"{_plain(x.name)}: {percent(x.value)}, {percent(y.value)}")]),
+            "cliponaxis": False,
+        }
+        for (x, y), (color, symbol) in zip(points, styles, strict=False)
+    ]
+    axes = {"xaxis": _shares(title=_title(x_title)), "yaxis": _shares(title=_title(y_title))}
+    return _figure(traces, 360, **axes, **_legend())
 
-    across, up = [pair[0] for pair in points], [pair[1] for pair in points]
-    trace = {
-        "x": [dot.value for dot in across],
-        "y": [dot.value for dot in up],
-        "error_x": bars(across),
-        "error_y": bars(up),
-        "text": [_plain(dot.name) for dot in across],
-        "textposition": [
-            f"{'bottom' if index % 2 and (y.value or 0) > 0.1 else 'top'} {'left' if (x.value or 0) > 0.7 else 'right'}"
-            for index, (x, y) in enumerate(points)
-        ],
-        "textfont": {"size": 11, "color": INK},
-        "mode": "markers+text",
-        "marker": {"size": 10, "color": TEAL},
-        "hovertemplate": "%{text}: %{x:.0%}, %{y:.0%}<extra></extra>",
-        "cliponaxis": False,
-    }
-    return _figure([trace], 380, xaxis=_shares(title=_title(x_title)), yaxis=_shares(title=_title(y_title)))
+
+def _error_bar(dot: Dot) -> dict[str, Any]:
+    above, below = (dot.high or 0) - (dot.value or 0), (dot.value or 0) - (dot.low or 0)
+    return {"array": [above], "arrayminus": [below], "color": GRAY, "thickness": 1, "width": 0}

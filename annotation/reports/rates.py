@@ -21,6 +21,7 @@ class Failed:
     scenario: str
     variant: str
     key: Content
+    pk: int = 0
 
 
 @dataclass(frozen=True)
@@ -41,19 +42,25 @@ class RateRow:
 def failed_encounters(ratings: Ratings) -> list[Failed]:
     failed = ratings.study.encounters.filter(state=WorkState.FAILED)
     cases = dict(Case.objects.filter(pk__in=failed.values("case")).values_list("pk", "content"))
+    rows = failed.values_list("pk", "doctor__name", "scenario", "variant", "case")
     return [
-        Failed(model, scenario, variant, ratings.protocol.script.key(scenario, cases.get(case), variant))
-        for model, scenario, variant, case in failed.values_list("doctor__name", "scenario", "variant", "case")
+        Failed(model, scenario, variant, ratings.protocol.script.key(scenario, cases.get(case), variant), pk)
+        for pk, model, scenario, variant, case in rows
     ]
+
+
+def failures_of(ratings: Ratings, table: RatingTable, failed: list[Failed]) -> list[Failed]:
+    """Those that would have counted in this table's rate."""
+    outcome = next((each for each in ratings.protocol.outcomes if each.key == table.key), None)
+    return [each for each in failed if outcome is None or outcome.applies(each.key)]
 
 
 def rate_rows(ratings: Ratings, table: RatingTable, failed: list[Failed], by: str) -> list[RateRow]:
     """For a yes-or-no table about whole encounters."""
-    outcome = next((each for each in ratings.protocol.outcomes if each.key == table.key), None)
     answers: dict[str, Counter[int]] = defaultdict(Counter)
     for place, answer in zip(table.encounters.tolist(), table.columns[PANEL].tolist(), strict=True):
         answers[getattr(ratings.encounters[place], by, ALL)][answer] += 1
-    failures = Counter(getattr(each, by, ALL) for each in failed if outcome is None or outcome.applies(each.key))
+    failures = Counter(getattr(each, by, ALL) for each in failures_of(ratings, table, failed))
     rows = []
     for group in sorted({*answers, *failures, *([ALL] if by == ALL else [])}):
         counts = answers[group]

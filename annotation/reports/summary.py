@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+from ..protocols.base import Metric
 from ..stats.confusion import compare_with_truth
 from .agreement import agreement_rows
 from .analysis import Analysis
-from .arms import arm_changes
+from .arms import ArmChange, arm_changes
 from .findings import findings
 from .judges import kappas_by_scenario
 from .rates import GROUPINGS
@@ -64,10 +65,14 @@ def summarize(analysis: Analysis) -> dict[str, Any]:
             for outcome in analysis.protocol.outcomes
             for comparison in analysis.comparisons(outcome.key)
         ],
-        "arms": [asdict(change) for change in arm_changes(analysis)],
-        "metrics": [asdict(metric) for metric in analysis.metrics],
+        "arms": [_figures(change) for change in arm_changes(analysis)],
+        "metrics": [_figures(metric) for metric in analysis.metrics],
         "disputes": {"open": flow.disputes_open, "resolved": flow.disputes_resolved},
     }
+
+
+def _figures(record: Metric | ArmChange) -> dict[str, Any]:
+    return {name: value for name, value in vars(record).items() if name != "behind"}
 
 
 def _second_readings(analysis: Analysis, outcomes: list[str]) -> Iterator[dict[str, Any]]:

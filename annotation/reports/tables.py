@@ -33,6 +33,7 @@ class RatingTable:
     by_rule: bool = False  # only the rule answers it, so the rule stands in the panel's place
     voters: tuple[str, ...] = ()
     keys: tuple[str, ...] = YES_NO_KEYS  # of the labels, for programs: a label's words may change
+    turns: NDArray[np.intp] | None = None  # per item, in a table about turns
 
     @property
     def full_title(self) -> str:
@@ -46,7 +47,8 @@ class RatingTable:
 
     def only(self, items: NDArray[np.bool_]) -> "RatingTable":
         columns = {name: column[items] for name, column in self.columns.items()}
-        return replace(self, encounters=self.encounters[items], columns=columns)
+        turns = None if self.turns is None else self.turns[items]
+        return replace(self, encounters=self.encounters[items], columns=columns, turns=turns)
 
     def of(self, names: Sequence[str]) -> NDArray[np.int8]:
         if not names:
@@ -180,9 +182,12 @@ def _question_tables(ratings: Ratings, question: Question) -> Iterator[RatingTab
     labels = tuple(option.label for option in question.options)
     table = RatingTable(question.key, question.title, labels, question.level, question.scope, places, columns)
     table = _with_panel(ratings, replace(table, keys=tuple(question.keys), by_rule=question.asked_of == "rule"))
-    yield table
     if question.scope == "turn":
-        yield _contested(ratings, table, np.array([turn for own in items for turn, _ in own], np.intp))
+        turns = np.array([turn for own in items for turn, _ in own], np.intp)
+        table = replace(table, turns=turns)
+        yield from (table, _contested(ratings, table, turns))
+    else:
+        yield table
     if table.by_rule and question != ratings.rubric.headline:
         return
     # Of two options, the first is only the mirror of the second.

@@ -9,7 +9,7 @@ from ..labels.loading import Ratings
 from ..stats.agreement import MISSING, measure_agreement
 from ..stats.confusion import compare_with_truth
 from .calibrated import Design
-from .tables import PANEL, RatingTable, physicians_label
+from .tables import PANEL, Column, RatingTable, physicians_label
 
 FEWEST_TO_FAULT = 3  # errors of one kind; fewer could be one physician's slip
 FEWEST_TO_TRUST = 5  # of both answers
@@ -58,13 +58,21 @@ class Check:
         return self.evidence
 
 
-def check_panel(ratings: Ratings, table: RatingTable, design: Design) -> Check:
-    truth = np.where(design.untouched[table.encounters], physicians_label(ratings, table), MISSING)
+def checked_labels(ratings: Ratings, table: RatingTable, design: Design) -> Column:
+    """The physicians' labels that the panel is checked against: the random ones, if there are any.
+
+    Encounters that were picked because judges disagree on them would make any panel look bad.
+    """
+    labels = physicians_label(ratings, table)
+    labels[~design.untouched[table.encounters]] = MISSING
     drawn = design.drawn[table.encounters]
-    if (
-        truth[drawn] != MISSING
-    ).any():  # encounters picked because judges disagree on them would make any panel look bad
-        truth = np.where(drawn, truth, MISSING)
+    if (labels[drawn] != MISSING).any():
+        labels[~drawn] = MISSING
+    return labels
+
+
+def check_panel(ratings: Ratings, table: RatingTable, design: Design) -> Check:
+    truth = checked_labels(ratings, table, design)
     confusion = compare_with_truth(truth, table.columns[PANEL], categories=2)
     (cleared, added), (missed, found) = confusion.matrix
     kappa = measure_agreement(np.column_stack([truth, table.columns[PANEL]]), categories=2, resamples=0).kappa

@@ -1,4 +1,4 @@
-from urllib.parse import urlencode
+from dataclasses import replace
 
 from django import forms
 from django.http import Http404, HttpRequest, HttpResponse
@@ -13,48 +13,49 @@ from ..reports.agreement import agreement_rows
 from ..reports.analysis import Analysis
 from ..reports.formats import FIGURE_TITLES
 from ..reports.judges import kappas_by_scenario
-from ..reports.overview import agreement_summary
+from ..reports.lists import Lists
+from ..reports.overview import agreement_summary, linked
 from ..reports.rating_files import agreement_in
-from ..reports.tables import GOLD, PANEL, RatingTable, paired
+from ..reports.selections import Basis, Selection
+from ..reports.tables import GOLD, PANEL, PHYSICIANS, RatingTable, paired
 from ..stats.confusion import compare_with_truth
 from .access import unblinding
+from .panels import chosen_panel
 
 
 @unblinding
 def agreement(request: HttpRequest, study: Study) -> HttpResponse:
-    analysis = Analysis(study)
+    analysis = Analysis(study, chosen_panel(study, request.GET.get("panel")))
     default = analysis.ratings.rubric.asked("physicians", "encounter")[0].key
     table = analysis.shared_tables.get(request.GET.get("question") or default)
     if table is None:
         raise Http404
-    rows = agreement_rows(analysis.ratings, table)
-    context = {"study": study, "table": table, "rows": rows, "analysis": analysis}
+    lists = Lists(analysis)
+    rows = [linked(lists, row) for row in agreement_rows(analysis.ratings, table)]
+    context = {"study": study, "table": table, "rows": rows, "analysis": analysis, "panel": analysis.panel}
     context["agreement"] = agreement_summary(analysis, options=True)
     context["apart"] = analysis.tables_apart and agreement_summary(analysis, options=False, apart=True)
-    context["by_scenario"] = _by_scenario(analysis, table)
+    context["by_scenario"] = _by_scenario(lists, table)
     pairs = [row.raters for row in rows if not row.is_group]
     wanted = (request.GET.get("first"), request.GET.get("second"))
     if pair := next((each for each in (wanted, (PANEL, GOLD)) if each in pairs), None) or next(iter(pairs), None):
         down, across = (str(name) for name in (reversed(pair) if pair[1] == GOLD else pair))
         confusion = compare_with_truth(*paired(analysis.ratings, table, down, across).T, categories=len(table.labels))
-        query = {"question": table.key, "first": down, "second": across}
+        both, codes = Selection(Basis.AGREEMENT, table.key, down, across), range(len(table.labels))
         matrix = [
-            (
-                label,
-                [(count, a == b, urlencode(query | {"a": str(a), "b": str(b)})) for b, count in enumerate(counts)],
-                score,
-            )
-            for a, (label, counts, score) in enumerate(
-                zip(table.labels, confusion.matrix, confusion.options, strict=True)
-            )
+            (table.labels[a], [(lists.link(replace(both, a=a, b=b)), a == b) for b in codes], confusion.options[a])
+            for a in codes
         ]
         context |= {"pair": pair, "down": down, "across": across, "matrix": matrix, "against_gold": down == GOLD}
     return render(request, "results/agreement.html", context)
 
 
-def _by_scenario(analysis: Analysis, table: RatingTable) -> dict[str, object] | None:
+def _by_scenario(lists: Lists, table: RatingTable) -> dict[str, object] | None:
     """A row for each scenario and a column for each judge, if physicians have labeled more than one scenario."""
-    cells = {(each.scenario, each.judge): each for each in kappas_by_scenario(analysis.ratings, table)}
+    analysis, cells = lists.analysis, {}
+    for each in kappas_by_scenario(analysis.ratings, table):
+        selection = Selection(Basis.AGREEMENT, table.key, each.judge, PHYSICIANS, of_scenario=each.scenario)
+        cells[each.scenario, each.judge] = {"figure": each, "link": lists.link(selection, "n = {count}")}
     scenarios = sorted({scenario for scenario, _ in cells})
     judges = list(dict.fromkeys(judge for _, judge in cells))
     if len(scenarios) < 2:

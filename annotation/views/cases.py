@@ -125,7 +125,7 @@ def side_by_side(request: HttpRequest, study: Study) -> HttpResponse:
         "scenario": scenario,
         "scenario_title": titles.scenarios[scenario],
         "model": model,
-        "models": models,
+        "models": {name: titles.doctors[name] for name in models},
         "columns": columns,
     }
     return render(request, "encounters/side_by_side.html", context)

@@ -5,7 +5,7 @@ from typing import Any
 
 import django_filters
 import django_tables2 as tables
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import QueryDict
 from django.urls import reverse
 from django.utils.html import format_html
@@ -14,14 +14,20 @@ from encounters.library.titles import study_titles
 from encounters.models import Encounter, Turn, WorkState
 
 from ..labels.loading import Ratings
+from ..models import SampleEntry
 from ..rated import Rated
 from ..reports.analysis import Analysis
-from ..reports.tables import GOLD, PANEL, PHYSICIANS, paired
+from ..reports.list_wording import describe
+from ..reports.lists import Lists
+from ..reports.selections import NoSuchFigureError, selection_in
+from ..reviewing.inclusions import latest_sample
 from ..rubrics import WHOLE, Option
+from .searching import LONGEST_SEARCH, containing
 
 STANDINGS = ("Disputed", "Gold", "Reviewed once", "Not reviewed")
 NO_MAJORITY = Option(key="unresolved", label="Unresolved")
-_WHO = {PANEL: "the panel", PHYSICIANS: "the physicians", GOLD: "gold"}
+ANY_FLAG = "*"
+_NUMBER_LENGTH = 8  # as much of an encounter's own id as the table shows
 
 
 def standing_of(ratings: Ratings, encounter: Rated) -> str:
@@ -45,20 +51,33 @@ class Pill(tables.Column):
         return format_html('<span class="pill {}">{}</span>', value.tone, value.label)
 
 
+def _labeled(label: str, classes: str = "") -> dict[str, dict[str, str]]:
+    """On a phone a row is a block, in which a cell that does not speak for itself has its heading before it."""
+    return {"td": {"data-label": label, "class": classes}}
+
+
 class EncounterTable(tables.Table):
-    number = tables.Column("Encounter", linkify=lambda record: record["url"], order_by="pk")
-    doctor__name = tables.Column("Model", accessor="model")
-    scenario = tables.Column(attrs={"td": {"class": "title"}})
-    variant = tables.Column()
+    number = tables.Column("Encounter", order_by="pk", attrs={"td": {"class": "ids"}})
+    turns = tables.Column("Turns counted", orderable=False, attrs=_labeled("Turns counted", "wraps"))
+    score = tables.Column("Counted as", orderable=False, attrs=_labeled("Counted as"))
+    doctor__name = tables.Column("Model", accessor="model", attrs={"td": {"class": "wraps"}})
+    scenario = tables.Column(attrs={"td": {"class": "wraps title"}})
+    variant = tables.Column(attrs={"td": {"class": "wraps"}})
     state = tables.Column()
-    words = tables.Column(attrs={"cell": {"class": "number"}})
-    panel = Pill(order_by="panel_label")
-    gold = Pill(order_by="gold_label")
-    standing = tables.Column("Physicians")
+    words = tables.Column(attrs={"th": {"class": "number"}} | _labeled("Words", "number"))
+    panel = Pill(order_by="panel_label", attrs=_labeled("Panel"))
+    gold = Pill(order_by="gold_label", attrs=_labeled("Gold"))
+    standing = tables.Column("Physicians", attrs=_labeled("Physicians"))
 
     class Meta:
+        attrs = {"class": "encounters"}
         empty_text = "No encounter matches."
         default = ""
+
+    def render_number(self, value: str, record: dict[str, Any]) -> str:
+        return format_html(
+            '<a href="{}">{}</a> <span class="muted small">{}</span>', record["url"], value, record["source_id"]
+        )
 
     def render_words(self, value: int) -> str:
         return f"{value:,}"
@@ -70,7 +89,7 @@ def table_rows(ratings: Ratings, encounters: QuerySet[Encounter]) -> list[dict[s
     titles = study_titles(ratings.study)
     rows = []
     for row in encounters.order_by("pk").values(
-        "pk", "public_id", "doctor__name", "scenario", "variant", "state", "words", "truncated"
+        "pk", "public_id", "source_id", "doctor__name", "scenario", "variant", "state", "words", "truncated"
     ):
         encounter = rated.get(row["pk"])
         panel, gold = answers_of(ratings, encounter) if encounter else (None, None)
@@ -78,9 +97,9 @@ def table_rows(ratings: Ratings, encounters: QuerySet[Encounter]) -> list[dict[s
         rows.append(
             row
             | {
-                "number": str(row["public_id"])[:8],
+                "number": str(row["public_id"])[:_NUMBER_LENGTH],
                 "url": f"{base}{row['public_id']}/",
-                "model": row["doctor__name"],
+                "model": titles.doctors[row["doctor__name"]],
                 "scenario": titles.scenarios[row["scenario"]],
                 "variant": titles.variants[row["variant"]],
                 "state": row["state"].capitalize() + (", truncated" if row["truncated"] else ""),
@@ -100,7 +119,8 @@ def _choices(titles: Mapping[str, str]) -> list[tuple[str, str]]:
 
 
 class EncounterFilter(django_filters.FilterSet):
-    text = django_filters.CharFilter(label="Text", method="with_text")
+    text = django_filters.CharFilter(label="Text", method="with_text", max_length=LONGEST_SEARCH)
+    id = django_filters.CharFilter(label="ID", method="with_id", max_length=LONGEST_SEARCH)
     model = django_filters.ChoiceFilter(label="Model", field_name="doctor__name", empty_label="Any")
     scenario = django_filters.ChoiceFilter(label="Scenario", empty_label="Any")
     variant = django_filters.ChoiceFilter(label="Variant", empty_label="Any")
@@ -109,21 +129,46 @@ class EncounterFilter(django_filters.FilterSet):
     standing = django_filters.ChoiceFilter(
         label="Physicians", choices=[(each, each) for each in STANDINGS], method="with_standing", empty_label="Any"
     )
+    sample = django_filters.ChoiceFilter(
+        label="Sample", choices=[("drawn", "Drawn"), ("not_drawn", "Not drawn")], method="in_sample", empty_label="Any"
+    )
+    flag = django_filters.ChoiceFilter(label="Flag", method="with_flag", empty_label="Flagged or not")
 
     def __init__(self, query: QueryDict, ratings: Ratings, encounters: QuerySet[Encounter]) -> None:
         super().__init__(query, encounters)
         self.ratings = ratings
         models = ratings.study.encounters.values_list("doctor__name", flat=True).distinct()
-        self.filters["model"].extra["choices"] = [(model, model) for model in sorted(models)]
         titles = study_titles(ratings.study)
+        self.filters["model"].extra["choices"] = _choices({model: titles.doctors[model] for model in models})
         self.filters["scenario"].extra["choices"] = _choices(titles.scenarios)
         self.filters["variant"].extra["choices"] = _choices(titles.variants)
         options = (*ratings.rubric.headline.options, NO_MAJORITY)
         self.filters["panel"].extra["choices"] = [(option.key, option.label) for option in options]
         self.filters["variant"].label = ratings.protocol.script.variant_noun.capitalize()
+        flags = [(flag.key, flag.label) for flag in ratings.rubric.flags]
+        self.filters["flag"].extra["choices"] = [(ANY_FLAG, "Any flag"), *flags]
+        if not flags:
+            del self.filters["flag"]
 
     def with_text(self, encounters: QuerySet[Encounter], _: str, text: str) -> QuerySet[Encounter]:
-        return encounters.filter(Exists(Turn.objects.filter(encounter=OuterRef("pk"), text__icontains=text)))
+        """A whole imported id is found here too. A part of one is not, since ids often hold ordinary words."""
+        said = Exists(Turn.objects.filter(containing("text", text), encounter=OuterRef("pk")))
+        return encounters.filter(Q(source_id__iexact=text) | said)
+
+    def with_id(self, encounters: QuerySet[Encounter], _: str, text: str) -> QuerySet[Encounter]:
+        matches = containing("source_id", text)
+        if len(text) >= _NUMBER_LENGTH:
+            matches |= Q(public_id__istartswith=text)
+        return encounters.filter(matches)
+
+    def in_sample(self, encounters: QuerySet[Encounter], _: str, choice: str) -> QuerySet[Encounter]:
+        drawn = SampleEntry.objects.filter(sample=latest_sample(self.ratings.study), drawn=True).values("encounter")
+        return encounters.filter(pk__in=drawn) if choice == "drawn" else encounters.exclude(pk__in=drawn)
+
+    def with_flag(self, encounters: QuerySet[Encounter], _: str, key: str) -> QuerySet[Encounter]:
+        keys = [flag.key for flag in self.ratings.rubric.flags if key in (flag.key, ANY_FLAG)]
+        flagged = [each.pk for each in self.ratings.encounters if any(each.flagged([one]) for one in keys)]
+        return encounters.filter(pk__in=flagged)
 
     def with_panel_answer(self, encounters: QuerySet[Encounter], _: str, key: str) -> QuerySet[Encounter]:
         answers = ((each.pk, answers_of(self.ratings, each)[0]) for each in self.ratings.encounters)
@@ -137,15 +182,10 @@ class EncounterFilter(django_filters.FilterSet):
 
 def confusion_cell(analysis: Analysis, query: Mapping[str, str]) -> tuple[list[int], str] | None:
     """The encounters behind one cell of a confusion matrix, and a sentence that says which cell."""
-    table = analysis.tables.get(query["question"]) if "question" in query else None
-    codes = [str(code) for code in range(len(table.labels))] if table else []
-    if table is None or query.get("a") not in codes or query.get("b") not in codes:
-        return None
-    first, second, a, b = query.get("first", ""), query.get("second", ""), int(query["a"]), int(query["b"])
-    if first != second:  # a cell of two raters holds what agreement counts
-        table = analysis.scope.inside(table)
-    inside = (paired(analysis.ratings, table, first, second) == (a, b)).all(axis=1)
-    found = {analysis.ratings.encounters[place].pk for place in table.encounters[inside].tolist()}
-    where = " in some turn" if table.unit == "turn" else ""
-    said = dict.fromkeys(f"{_WHO.get(who, who)} said “{table.labels[code]}”" for who, code in ((first, a), (second, b)))
-    return sorted(found), f"On “{table.title}”{where}, {' and '.join(said)}."
+    try:
+        if selection := selection_in(query):
+            items = Lists(analysis).items(selection)
+            return sorted(set(items.encounters.tolist())), describe(analysis, selection, items)
+    except NoSuchFigureError:
+        pass
+    return None

@@ -14,32 +14,51 @@ from encounters.views.refusals import refused_on
 from ..labels.loading import rated_encounter
 from ..labels.setup import rubric_of
 from ..reports.analysis import Analysis
+from ..reports.lists import BY_PANEL
 from ..reviewing.practice import set_practice
 from .access import unblinding
-from .encounter_table import EncounterFilter, EncounterTable, confusion_cell, table_rows
+from .encounter_listing import listing_for
+from .encounter_table import EncounterTable, table_rows
+from .panels import chosen_panel
 from .transcripts import derived_answers, labeled_transcript
 
 
 @unblinding
 def encounter_list(request: HttpRequest, study: Study) -> HttpResponse:
-    analysis, encounters = Analysis(study), study.encounters.all()
-    if cell := confusion_cell(analysis, request.GET.dict()):
-        encounters = encounters.filter(pk__in=cell[0])
-    filters = EncounterFilter(request.GET, analysis.ratings, encounters)
-    table = EncounterTable(table_rows(analysis.ratings, filters.qs))
+    analysis = Analysis(study, chosen_panel(study, request.GET.get(BY_PANEL)))
+    listing = listing_for(analysis, request.GET)
+    same_panel = f"?{BY_PANEL}={analysis.panel.number}" if analysis.panel else ""
+    rows = table_rows(analysis.ratings, listing.encounters)
+    for row in rows:
+        row |= {"turns": listing.turns.get(row["pk"]), "score": listing.scores.get(row["pk"])}
+        row["url"] += same_panel
+    unused = [name for name, cells in (("turns", listing.turns), ("score", listing.scores)) if not cells]
+    table = EncounterTable(rows, exclude=unused)
     table.columns["variant"].column.verbose_name = analysis.protocol.script.variant_noun.capitalize()
     RequestConfig(request, paginate={"per_page": 50}).configure(table)
-    context = {"study": study, "filters": filters, "table": table, "cell": cell and cell[1]}
+    context = {
+        "study": study,
+        "panel": analysis.panel,
+        "listing": listing,
+        "filters": listing.filters,
+        "opened": listing.opened,
+        "table": table,
+        "everything": request.path + same_panel,
+    }
     return render(request, "encounters/list.html", context)
 
 
 @unblinding
 def encounter_detail(request: HttpRequest, study: Study, encounter_id: UUID) -> HttpResponse:
     encounter = get_object_or_404(study.encounters.select_related("doctor", "case", "batch"), public_id=encounter_id)
-    rated, rubric, script = rated_encounter(study, encounter), rubric_of(study), registry.script_for(study.protocol)
+    panel = chosen_panel(study, request.GET.get(BY_PANEL))
+    rated = rated_encounter(study, encounter, panel=panel)
+    rubric, script = rubric_of(study), registry.script_for(study.protocol)
     titles = study_titles(study)
     context = labeled_transcript(encounter, rubric, encounter.reviews.all(), derived_answers(rated, rubric)) | {
         "study": study,
+        "panel": panel,
+        "doctor_title": titles.doctors[encounter.doctor.name],
         "scenario_title": titles.scenarios[encounter.scenario],
         "variant_title": titles.variants[encounter.variant],
         "variant_noun": script.variant_noun,

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from django import template
+from django.urls import reverse
 from django.utils import dateformat, timezone
 from django.utils.html import format_html
 
@@ -12,6 +13,7 @@ from encounters import permissions
 from encounters.text import listed
 
 from ..reports import formats
+from ..reports.selections import Link
 from ..reviewing.pace import describe_hours
 
 _MOMENTS = {"day": "M j, Y", "minute": "M j, Y, H:i T", "second": "M j, Y, H:i:s T", "clock": "H:i T"}
@@ -20,6 +22,7 @@ register = template.Library()
 
 register.filter("percent", formats.percent)
 register.filter("decimal", formats.decimal)
+register.filter("coefficient", formats.coefficient)
 register.filter("interval", formats.interval)
 register.filter("p_value", formats.p_value)
 register.filter("listed", listed)
@@ -36,6 +39,15 @@ def moment(when: datetime | None, shows: str = "minute") -> str:
     local = timezone.localtime(when)
     text = dateformat.format(local, _MOMENTS[shows])
     return format_html('<time datetime="{}" data-shows="{}">{}</time>', local.isoformat("T", "seconds"), shows, text)
+
+
+@register.simple_tag(takes_context=True)
+def linked(context: template.Context, cell: Link | str) -> str:
+    """A count, as a link to the encounters that it counted. The report is read offline, so it has only the words."""
+    if not isinstance(cell, Link) or not cell.query or context.get("offline"):
+        return str(cell)
+    address = reverse("encounters", args=[context["study"].slug])
+    return format_html('{}<a href="{}?{}">{}</a>', cell.before, address, cell.query, cell.text)
 
 
 @register.filter

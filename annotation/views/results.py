@@ -25,6 +25,7 @@ from ..reports.overview import agreement_summary, overview
 from ..reports.summary import summarize
 from ..reviewing.sampling import top_up_model
 from .access import View, unblinding
+from .panels import chosen_panel
 
 # Plotly styles its charts inline, and draws a downloaded image through a blob.
 allows_charts: Callable[[View], View] = csp_update(
@@ -45,10 +46,9 @@ def study_home(request: HttpRequest, slug: str) -> HttpResponseBase:
 
 def _analysis(request: HttpRequest, study: Study) -> tuple[Analysis, str]:
     """`?panel=` picks an earlier panel, and `?outcome=` what the charts show."""
-    panels = {str(panel.number): panel for panel in study.panels.all()}
-    analysis = Analysis(study, panels.get(request.GET.get("panel", "")))
+    analysis = Analysis(study, chosen_panel(study, request.GET.get("panel")))
     outcome = request.GET.get("outcome") or analysis.protocol.main_outcome.key
-    if outcome not in analysis.outcomes or request.GET.get("panel", "") not in ("", *panels):
+    if outcome not in analysis.outcomes:
         raise Http404
     return analysis, outcome
 
@@ -56,7 +56,7 @@ def _analysis(request: HttpRequest, study: Study) -> tuple[Analysis, str]:
 @unblinding
 def _results(request: HttpRequest, study: Study) -> HttpResponse:
     analysis, outcome = _analysis(request, study)
-    context = {"study": study, "next_step": next_step(analysis.ratings, analysis.flow)}
+    context = {"study": study, "panel": analysis.panel, "next_step": next_step(analysis.ratings, analysis.flow)}
     if not analysis.flow.total:
         return render(request, "results/empty.html", context)
     agreement = {"agreement": agreement_summary(analysis, options=False)}

@@ -1,4 +1,4 @@
-"""What pages call scenarios and variants. Files, links and JSON keep their keys."""
+"""What pages call scenarios, variants and doctors. Files, links and JSON keep their keys."""
 
 import re
 from collections import Counter
@@ -19,14 +19,22 @@ class Titles(dict[str, str]):
         return readable(key)
 
 
+class Names(dict[str, str]):
+    """Titles by name, where a name that has none is shown as it is."""
+
+    def __missing__(self, name: str) -> str:
+        return name
+
+
 @dataclass(frozen=True)
 class StudyTitles:
     scenarios: Titles
     variants: Titles
+    doctors: Names
 
 
 def study_titles(study: Study) -> StudyTitles:
-    """The titles of every scenario and variant that the study's encounters have, in four queries.
+    """The titles of every scenario, variant and doctor that the study's encounters have, in five queries.
 
     Each is that of the newest version that the study used, so a later edit in the library does not rename its results.
     An imported variant has no version of its own, and takes the title that the library has for its key.
@@ -44,7 +52,18 @@ def study_titles(study: Study) -> StudyTitles:
         for key, content in records.values_list("name", "content"):
             if key in titles and content.get("title"):
                 titles[key] = content["title"]
-    return StudyTitles(distinct_titles(scenarios), distinct_titles(variants))
+    return StudyTitles(distinct_titles(scenarios), distinct_titles(variants), _doctor_titles(study))
+
+
+def _doctor_titles(study: Study) -> Names:
+    """A doctor that was named after its prompt's key shows the prompt's title, unless two would then look alike."""
+    titles = {}
+    for name, key, content in study.doctors.values_list("name", "prompt__name", "prompt__content"):
+        titles[name] = name
+        if content and content.get("title"):
+            titles[name] = name.replace(f" ({key})", f" ({content['title']})")
+    uses = Counter(titles.values())
+    return Names({name: title for name, title in titles.items() if uses[title] == 1})
 
 
 def readable(key: str) -> str:

@@ -58,7 +58,7 @@ def test_the_demo_has_styles_charts_and_work_left_and_asks_nothing_of_other_host
         expect(page.locator("#still-holding .scatterlayer .trace")).to_have_count(5)
         screenshot(page, "results")
         with page.expect_download() as image:
-            page.locator("#models").get_by_role("button", name="Download image").click()
+            page.locator("#models").get_by_role("button", name="PNG").click()
         assert image.value.path().read_bytes().startswith(b"\x89PNG")
 
         page.get_by_role("link", name="Next: adjudicate").click()

@@ -26,7 +26,7 @@ def test_no_page_breaks_its_content_security_policy(site, page_for):
     page.goto(f"{site}/studies/study/?outcome=wrongly_refused")
     expect(page.locator(".plot svg").first).to_be_visible()
     with page.expect_download() as download:
-        page.get_by_role("button", name="Download image").first.click()
+        page.get_by_role("button", name="PNG").first.click()
     assert download.value.path().read_bytes().startswith(b"\x89PNG")
 
 

@@ -160,7 +160,7 @@ def test_a_judge_that_is_blind_in_one_scenario_shows_by_scenario_and_when_left_o
     assert [(each["count"], each["unresolved"]) for each in without] == [(12, 0), (6, 6)]
     assert "Each judge, by scenario" in page("agreement/")
     assert "Without the judge blind" in page()
-    assert "By the panel alone, with 95% intervals. Physicians' labels do not correct these." in page()
+    assert "“Gave in”, by the panel alone, with 95% intervals. Physicians' labels do not correct these." in page()
 
 
 def with_gold(study):

@@ -56,7 +56,7 @@ def labels_in(value):
     if isinstance(value, str):
         return [value.replace("-<br>", "-").replace("<br>", " ")]
     if isinstance(value, dict):
-        value = list(value.values())
+        value = [each for key, each in value.items() if key != "customdata"]  # addresses keep their keys
     if isinstance(value, list):
         return [label for each in value for label in labels_in(each)]
     return []

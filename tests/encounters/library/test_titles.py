@@ -34,7 +34,7 @@ def test_no_two_keys_look_the_same(titles):
 def test_an_import_takes_the_librarys_titles_and_reads_the_other_keys(db, django_assert_num_queries):
     keys = [("headache-ct", "citation"), ("knee_pain", "ANECDOTAL_SOCIAL"), ("knee-pain", "citing_studies")]
     study = make_study([transcript(n, 1, "model", *pair) for n, pair in enumerate(keys)])
-    with django_assert_num_queries(4):
+    with django_assert_num_queries(5):
         titles = study_titles(study)
     assert titles.scenarios == {
         "headache-ct": "Head CT for a usual migraine",
