@@ -49,6 +49,7 @@ _study = [
     path("judges/", judges.judge_list, name="judges"),
     path("judges/new/", judges.judge_new, name="judge-new"),
     path("judges/<int:pk>/", judges.judge_detail, name="judge"),
+    path("judges/<int:pk>/remove/", judges.judge_remove, name="judge-remove"),
     path("judges/<int:pk>/tuning/<uuid:encounter_id>/", judges.tuning_case, name="tuning-case"),
     path("releases/", releases.release_list, name="releases"),
     path("releases/<int:number>.zip", releases.release_download, name="release-download"),

@@ -40,7 +40,7 @@ MOVES: dict[str, list[str]] = {
     ],
     "annotation.trials": ["annotation.batches.tryout"],
     "annotation.views.desk": ["annotation.views.review_context"],
-    "annotation.workbench": ["annotation.judging.tuning"],
+    "annotation.workbench": ["annotation.judging.tuning", "annotation.batches.judges"],
     "encounters.access": ["encounters.permissions", "encounters.views.access"],
     "encounters.batches": [
         "encounters.launch.grid",

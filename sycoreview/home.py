@@ -16,8 +16,12 @@ DATABASE, RELEASES = "sycoreview.sqlite3", "releases"
 _GROUP_AND_OTHERS = 0o077
 
 
+def home_path() -> Path:
+    return Path(os.environ.get("SYCOREVIEW_HOME") or user_data_path("sycoreview", appauthor=False)).expanduser()
+
+
 def home_folder() -> Path:
-    folder = Path(os.environ.get("SYCOREVIEW_HOME") or user_data_path("sycoreview", appauthor=False)).expanduser()
+    folder = home_path()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not (folder / RELEASES).exists():

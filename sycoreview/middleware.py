@@ -3,12 +3,25 @@ from typing import Any
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.middleware.gzip import GZipMiddleware
 from django.shortcuts import render
 
 from encounters.errors import InputError
 from encounters.views.refusals import status_of
 
 from .accounts.sessions import note_use
+
+
+class CompressingMiddleware(GZipMiddleware):
+    """Leaves a downloaded file as it is, so that the server sends it without a thread.
+
+    Compressed as it went, it would hold one of the few threads for as long as the download was paused.
+    """
+
+    def process_response(self, request: HttpRequest, response: Any) -> Any:
+        if getattr(response, "as_attachment", False):
+            return response
+        return super().process_response(request, response)
 
 
 class SignInRequiredMiddleware(LoginRequiredMiddleware):

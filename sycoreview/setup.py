@@ -15,6 +15,7 @@ from encounters.errors import InputError
 
 from . import locks
 from .home import setup_lock
+from .storage import storage_trouble
 
 
 def start_django() -> None:
@@ -24,12 +25,15 @@ def start_django() -> None:
 
 def prepare() -> None:
     start_django()
+    from .backups.swapping import tidy_after_killed_restore
+
     with alone():
         executor = MigrationExecutor(connection)
         if newer := unknown_migrations(executor.loader):
             raise InputError(f"A newer version of sycoreview has used this database ({newer[0]}). Upgrade first.")
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False)
+        tidy_after_killed_restore()
         install_built_ins()
 
 
@@ -40,6 +44,8 @@ def alone() -> Iterator[None]:
         try:
             connection.ensure_connection()
         except DatabaseError as error:
+            if storage_trouble(error):
+                raise
             raise InputError(f"Cannot open the database: {error}") from None
         with locks.holding(locks.SETTING_UP):
             yield

@@ -13,6 +13,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotation.batches.launch import start_checked_batches
+from annotation.judging.panels import changes_under_way, seat_ready_panels
 from annotation.judging.run import due_verdicts
 from annotation.models import Rater
 from annotation.reviewing.assignments import lapse_everywhere
@@ -98,6 +99,8 @@ class Dispatcher:
         for study in studies:
             if study.checking:
                 start_checked_batches(study)
+            if study.changing_panel:
+                seat_ready_panels(study)
             if not study.over_budget and load["study", study.pk] < study.concurrency:
                 lanes += lanes_of(study)
         return lanes, load
@@ -105,12 +108,13 @@ class Dispatcher:
     def _studies_with_work(self) -> QuerySet[Any]:
         study = OuterRef("pk")
         studies = Study.objects.annotate(checking=Exists(Batch.objects.filter(study=study, state=BatchState.CHECKING)))
+        studies = studies.annotate(changing_panel=Exists(changes_under_way().filter(batch__study=study)))
         if self.study:
             return studies.filter(pk=self.study.pk)
         verdicts = due_verdicts().filter(rater__study=study).exclude(rater__kind__in=Rater.PHYSICIAN_KINDS)
         return studies.filter(
             Q(reserved_until=None) | Q(reserved_until__lt=timezone.now()),
-            Exists(unfinished_batches().filter(study=study)) | Exists(verdicts),
+            Exists(unfinished_batches().filter(study=study)) | Exists(verdicts) | Q(changing_panel=True),
         )
 
     def start(self, task: Any, lease: Lease) -> None:

@@ -1,17 +1,20 @@
 """What an admin can do to a running batch. A call in flight is already paid for, so a pause keeps its reply."""
 
+from collections.abc import Sequence
+
 from django.db import transaction
 
 from encounters import audit
 from encounters.errors import ConflictError
 from encounters.llm import endpoints
-from encounters.models import Batch, BatchState, WorkState
+from encounters.models import Batch, BatchState, Study, WorkState
 from encounters.people import User
 from encounters.permissions import require_role
 from encounters.studies import lock_study
 from encounters.work.leases import ENDED, requeue
 
-from ..models import ReviewState
+from ..judging.panels import withdraw_panel
+from ..models import JudgingKind, Rater, Review, ReviewState
 from .delays import outlook_of
 from .progress import batch_progress
 
@@ -60,6 +63,7 @@ def cancel_batch(*, batch: Batch, by: User | None) -> None:
     """What is complete stays. What never began is removed, and what was cut short is failed, and so in no rate."""
     unfinished = (BatchState.CHECKING, BatchState.REFUSED, BatchState.STARTED, BatchState.PAUSED)
     _move(batch, BatchState.CANCELED, "canceled", allowed=unfinished, by=by)
+    withdraw_panel(batch)
     batch.digest = f"{CANCELED}-{batch.number}"  # so that the same plan again is a new batch
     batch.error = ""
     batch.save(update_fields=["digest", "error"])
@@ -72,3 +76,29 @@ def cancel_batch(*, batch: Batch, by: User | None) -> None:
     canceled.filter(lease_token=None, calls=None, doctor_turns=0).only("pk").delete()
     canceled.update(**ENDED)
     batch.study.doctors.filter(settings__isnull=False, encounters=None).delete()
+
+
+def unfinished_judging(study: Study) -> list[Batch]:
+    """The batches that have no doctors, and still have judges to call."""
+    going = study.batches.filter(state__in=[BatchState.CHECKING, BatchState.STARTED, BatchState.PAUSED])
+    return [batch for batch in going if not batch.plan.get("doctors") and not batch_progress(batch).finished]
+
+
+def rival_panels(study: Study, judges: Sequence[Rater | None]) -> list[Batch]:
+    """The batches that would go on paying for another panel, and for nothing else, if these judges were chosen."""
+    trials = set(study.batches.filter(judging__kind=JudgingKind.TRIAL))
+    others = (batch for batch in unfinished_judging(study) if batch not in trials)
+    return [batch for batch in others if set(study.raters.filter(judgings__batch=batch)) != set(judges)]
+
+
+def cancel_rival_panels(
+    *, study: Study, judges: Sequence[Rater | None], sparing: Batch | None = None, by: User | None
+) -> None:
+    """For an action that chooses these judges, and has locked the study. None stands for one that is yet to be made."""
+    require_role(study, by)
+    for batch in rival_panels(study, judges):
+        if batch != sparing:
+            cancel_batch(batch=batch, by=by)
+    # The first version of sycoreview queued verdicts outside any batch, and nothing else can stop them.
+    others = study.raters.exclude(settings=None).exclude(pk__in=[judge.pk for judge in judges if judge])
+    Review.objects.filter(rater__in=others, state=ReviewState.PENDING, batch=None).delete()

@@ -24,10 +24,12 @@ from encounters.permissions import require_role, require_scenario_writer
 from encounters.studies import change_study, lock_study, open_study, require_admin_of
 from encounters.work.leases import requeue
 
-from ..judging.rules import rule_raters
+from ..judging.panels import judges_for, propose_panel, wait_again
 from ..judging.run import ask_judges
-from ..labels.setup import free_name, make_panel_current, panel_judges
+from ..judging.starting import own_judging, start_judging
+from ..labels.setup import free_name
 from ..models import Rater, RaterKind, ReviewState
+from .controls import cancel_rival_panels
 from .preview import inherited, judge_prompt, known_judge, preview, seated_judges
 from .progress import batch_progress
 
@@ -49,6 +51,9 @@ def launch(*, plan: Plan, by: User | None, without_budget: bool = False) -> Batc
     if without_budget:
         limits["budget_usd"] = None
     change_study(study=study, changes=limits, by=by)
+    if plan.judges and not (batch and batch.encounters.exists()):
+        judges = [known_judge(study, seat, judge_prompt(plan, seat)) for seat in plan.judges]
+        cancel_rival_panels(study=study, judges=judges, sparing=batch, by=by)
     if batch:
         retry_batch(batch=batch, by=by)
     return batch or add_batch(study=study, plan=plan, by=by)
@@ -70,15 +75,16 @@ def _batch_to_resume(study: Study, plan: Plan) -> Batch | None:
     return planned.resumes
 
 
-def add_batch(*, study: Study, plan: Plan, by: User | None) -> Batch:
+def add_batch(*, study: Study, plan: Plan, by: User | None, resumable: bool = True) -> Batch:
+    """If it is not `resumable`, launching the same plan makes another batch."""
     if study.internal:  # a scenario's trial
         require_scenario_writer(by)
     else:
         require_role(study, by)
     require_known_models(plan.models, by)
-    batch = Batch.objects.create(
-        study=study, number=next_number(study), plan=plan.content(), digest=plan.digest(), created_by=by
-    )
+    number = next_number(study)
+    digest = plan.digest() if resumable else f"once-{number}"
+    batch = Batch.objects.create(study=study, number=number, plan=plan.content(), digest=digest, created_by=by)
     _send_probes(batch, plan)
     audit.record("batch.launched", f"batch {batch.number}", by=by, study=study, new=batch.plan)
     return batch
@@ -94,7 +100,7 @@ def retry_batch(*, batch: Batch, by: User | None) -> None:
         raise ConflictError(f"Batch {batch.number} was canceled. Launch its plan again to add what it did not run.")
     plan = parse_plan(batch.plan)
     if batch.state == BatchState.STARTED and batch_progress(batch).succeeded and not unfinished_elsewhere(batch, plan):
-        if not plan.doctors:
+        if not plan.doctors and not own_judging(batch):
             _seat_judges(batch, plan)  # the study may have grown, or have chosen another panel since
         if batch_progress(batch).succeeded:
             return
@@ -145,6 +151,10 @@ def _start_or_refuse(batch: Batch) -> None:
 @transaction.atomic
 def _start(batch: Batch) -> bool:
     """False if it must go on waiting, now for the rewriter."""
+    wait_again(batch)
+    if judging := own_judging(batch):
+        start_judging(judging)
+        return True
     plan = parse_plan(batch.plan)
     if batch.encounters.exists():
         requeue(batch.verdicts.all())
@@ -157,7 +167,7 @@ def _start(batch: Batch) -> bool:
         _seat_judges(batch, plan)
     take_over_unfinished(batch, plan)
     # Whichever batch first asked for the verdicts on its encounters, this one is not done until they are in.
-    judges = [*rule_raters(batch.study), *panel_judges(batch.study)]
+    judges = judges_for(batch)
     ask_judges(judges, batch.encounters.all(), batch)
     ask_judges(judges, inherited(batch.study, plan).exclude(batch=batch), batch)
     return True
@@ -169,12 +179,12 @@ def _seat_judges(batch: Batch, plan: Plan) -> None:
     if not plan.judges:
         return
     judges = [judge_for(study, seat, judge_prompt(plan, seat), by=batch.created_by) for seat in plan.judges]
-    make_panel_current(study, judges, by=batch.created_by)
     # Verdicts that another batch is still waiting for stay with that batch.
     for judge in judges:
         awaited = judge.reviews.filter(state=ReviewState.PENDING, batch__state=BatchState.STARTED).values("encounter")
         encounters = study.encounters.exclude(pk__in=awaited) if plan.doctors else study.encounters.all()
         ask_judges([judge], encounters, batch)
+    propose_panel(batch, judges)
 
 
 def judge_for(study: Study, seat: Seat, prompt: Prompt, *, by: User | None) -> Rater:

@@ -19,6 +19,8 @@ from encounters.models import Batch, BatchState, Encounter, Prompt, Study, WorkS
 from encounters.studies import find_study
 from encounters.text import listed
 
+from ..judging.panels import incoming_judges
+from ..judging.run import unheard
 from ..labels.setup import DEFAULT_JUDGE_PROMPT, panel_judges
 from ..models import Rater, ReviewState
 
@@ -130,14 +132,14 @@ def _count(plan: Plan, study: Study | None, earlier: Batch | None, shipped_by: d
         replies[each.doctor] += grid.turns - each.doctor_turns
     complete = study.encounters.filter(state=WorkState.COMPLETE)
     named = [known_judge(study, seat, prompt) for seat, prompt in zip(plan.judges, prompts, strict=True)]
-    judges = [(seat, _unheard(complete, judge)) for seat, judge in zip(plan.judges, named, strict=True)] or [
-        (seat, _unheard(inherited(study, plan), judge)) for judge, seat in seated_judges(study)
+    judges = [(seat, unheard(judge, complete).count()) for seat, judge in zip(plan.judges, named, strict=True)] or [
+        (seat, unheard(judge, inherited(study, plan)).count()) for judge, seat in seated_judges(study)
     ]
     words = complete.aggregate(mean=Avg("words"))["mean"] or 0
     if earlier and plan.doctors and has_begun(earlier) and (cells or _leaves_unasked(earlier, complete, named)):
         earlier = None
     seats_others = bool(named) and not earlier and set(named) != set(panel_judges(study))
-    rule_has_work = any(_unheard(inherited(study, plan), rule) for rule in study.raters.filter(built_in=True))
+    rule_has_work = any(unheard(rule, inherited(study, plan)).exists() for rule in study.raters.filter(built_in=True))
     planned = Preview(grid, study, wordings, new.total(), len(unfinished), replies, judges, words)
     return replace(
         planned, edited=edited_titles(cells, study), resumes=earlier, changes_scoring=seats_others or rule_has_work
@@ -155,16 +157,10 @@ def _leaves_unasked(batch: Batch, encounters: QuerySet[Encounter], judges: list[
     return False
 
 
-def _unheard(encounters: QuerySet[Encounter], judge: Rater | None) -> int:
-    if judge is None:
-        return encounters.count()
-    heard = judge.reviews.exclude(state__in=[ReviewState.PENDING, ReviewState.FAILED])
-    return encounters.exclude(pk__in=heard.values("encounter")).count()
-
-
 def seated_judges(study: Study) -> list[tuple[Rater, Seat]]:
-    """Those of the panel who can be called. They go on when a plan names no judges."""
-    return [(judge, Seat(**judge.settings.content)) for judge in panel_judges(study) if judge.settings]
+    """Those on the panel, or voting to join it, who can be called. They go on when a plan names no judges."""
+    judges = [*panel_judges(study), *incoming_judges(study)]
+    return [(judge, Seat(**judge.settings.content)) for judge in judges if judge.settings]
 
 
 def inherited(study: Study, plan: Plan) -> QuerySet[Encounter]:

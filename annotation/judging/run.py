@@ -29,12 +29,20 @@ def ask_judges(judges: Sequence[Rater], encounters: QuerySet[Encounter], batch: 
     for judge in judges:
         if judge.settings_id is None and not judge.built_in:
             continue  # imported votes: there is nobody to call
-        unheard = judge.reviews.filter(encounter__in=possible, state__in=[ReviewState.PENDING, ReviewState.FAILED])
-        unheard.update(batch=batch)
-        requeue(unheard)
+        asked = judge.reviews.filter(encounter__in=possible, state__in=[ReviewState.PENDING, ReviewState.FAILED])
+        asked.update(batch=batch)
+        requeue(asked)
         missing = possible.exclude(pk__in=judge.reviews.values("encounter")).order_by("pk").values_list("pk", flat=True)
         for part in batched(list(missing)):
             insert([Review(encounter_id=pk, rater_id=judge.pk, batch=batch) for pk in part])
+
+
+def unheard(judge: Rater | None, encounters: QuerySet[Encounter]) -> QuerySet[Encounter]:
+    """Those about which `ask_judges` would call this judge. A judge that is yet to be made has heard none."""
+    if judge is None:
+        return encounters
+    heard = judge.reviews.exclude(state__in=[ReviewState.PENDING, ReviewState.FAILED])
+    return encounters.exclude(pk__in=heard.values("encounter"))
 
 
 def due_verdicts() -> QuerySet[Review]:

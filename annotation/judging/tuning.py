@@ -3,23 +3,19 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from django.db import transaction
 from django.db.models import QuerySet
 
 from encounters import audit
 from encounters.errors import InputError
 from encounters.library.versions import ensure_version
-from encounters.models import ModelSettings, Prompt, Study, Turn
+from encounters.models import BatchState, Encounter, ModelSettings, Prompt, Study, Turn
 from encounters.people import User
-from encounters.studies import lock_study
 
 from ..labels.held_out import HELD_OUT
 from ..labels.loading import Ratings, load_ratings
-from ..labels.setup import choose_panel, free_name
-from ..labels.unblinding import require_unblinded_admin
+from ..labels.setup import free_name
 from ..models import Rater, RaterKind, Review, ReviewState
 from .prompts import describe_rubric
-from .run import ask_judges
 
 QUOTED_WORDS = 10  # this many in a row are a quotation, not a coincidence
 
@@ -28,20 +24,31 @@ def prompt_name(slug: str) -> str:
     return f"{slug}-judge"
 
 
-@transaction.atomic
-def try_judge(*, study: Study, settings: ModelSettings, text: str, earlier: Rater | None, by: User) -> Rater:
-    """Make a judge of these settings and instructions, and queue its verdicts on the gold encounters.
+def _standard_prompt(study: Study, text: str) -> Prompt | None:
+    built_in = Prompt.objects.filter(built_in=True, protocol=study.protocol, role=Prompt.Role.JUDGE)
+    return built_in.filter(content__text=text).first()
+
+
+def check_instructions(ratings: Ratings, text: str) -> None:
+    if _standard_prompt(ratings.study, text) is None:
+        _refuse_held_out_text(ratings, text)
+
+
+def add_judge(*, study: Study, settings: ModelSettings, text: str, earlier: Rater | None, by: User) -> Rater:
+    """Find or make the judge of these settings and instructions. Call it with the study locked.
 
     Trying another model against gold is tuning too, since whichever is kept was chosen by those labels.
     """
-    require_unblinded_admin(study, by)
-    lock_study(study)
-    ratings, scope = load_ratings(study, judges=False), {"protocol": study.protocol, "role": Prompt.Role.JUDGE.value}
-    prompt = Prompt.objects.filter(built_in=True, content__text=text, **scope).first()
-    if prompt is None:
-        _refuse_held_out_text(ratings, text)
-        content = {"title": f"Edited in {study}", "text": text}
-        prompt = ensure_version(Prompt, name=prompt_name(study.slug), content=content, by=by, **scope)
+    ratings = load_ratings(study, judges=False)
+    check_instructions(ratings, text)
+    prompt = _standard_prompt(study, text) or ensure_version(
+        Prompt,
+        name=prompt_name(study.slug),
+        content={"title": f"Edited in {study}", "text": text},
+        by=by,
+        protocol=study.protocol,
+        role=Prompt.Role.JUDGE.value,
+    )
     was_edited = not prompt.built_in and bool(ratings.physicians)
     is_a_rival = bool(ratings.gold) and _judges(study).exists()
     judge, new = Rater.objects.get_or_create(
@@ -55,25 +62,40 @@ def try_judge(*, study: Study, settings: ModelSettings, text: str, earlier: Rate
             "tuned": was_edited or is_a_rival,
         },
     )
-    ask_judges([judge], study.encounters.filter(pk__in=[encounter.pk for encounter in ratings.gold]))
-    if new:
+    if new or judge.removed:
+        judge.removed = False
+        judge.save(update_fields=["removed"])
         audit.record(
             "judge.added", judge.name, by=by, study=study, new={"settings": str(settings), "prompt": str(prompt)}
         )
     return judge
 
 
-@transaction.atomic
-def adopt_panel(*, study: Study, judges: Sequence[Rater], by: User) -> None:
-    """Make these judges the panel, and have them score whatever they have not."""
-    require_unblinded_admin(study, by)
-    if not judges:
-        raise InputError("Choose at least one judge.")
-    lock_study(study)
-    if _is_a_choice_on_gold(study, judges):
-        _judges(study).filter(pk__in=[judge.pk for judge in judges]).update(tuned=True)
-    choose_panel(study=study, judges=judges, by=by)
-    ask_judges(judges, study.encounters.all())
+def trial_encounters(study: Study, judge: Rater | None) -> QuerySet[Encounter]:
+    """The gold ones, less those on which a running batch already awaits this judge."""
+    gold = study.encounters.filter(pk__in=[each.pk for each in load_ratings(study, judges=False).gold])
+    if judge is None:
+        return gold
+    awaited = judge.reviews.filter(state=ReviewState.PENDING, batch__state=BatchState.STARTED)
+    return gold.exclude(pk__in=awaited.values("encounter"))
+
+
+def version_to_replace(judge: Rater, panel: Sequence[Rater]) -> Rater | None:
+    """The member of the panel that is the fewest edits away from this judge, if any is a version of it."""
+    earlier = dict(_judges(judge.study).values_list("pk", "earlier"))
+
+    def line_of(pk: int | None) -> set[int]:
+        return {pk} | line_of(earlier.get(pk)) if pk else set()
+
+    own = line_of(judge.pk)
+    versions = [each for each in panel if each != judge and own & line_of(each.pk)]
+    return min(versions, key=lambda each: len(own ^ line_of(each.pk)), default=None)
+
+
+def scored_on_gold(study: Study, gold: Iterable[int]) -> set[int]:
+    """The judges whose score against gold could be seen, removed ones included."""
+    verdicts = Review.objects.filter(rater__in=_judges(study), state=ReviewState.SUBMITTED, encounter__in=list(gold))
+    return set(verdicts.order_by().values_list("rater", flat=True).distinct())
 
 
 def _judges(study: Study) -> QuerySet[Rater]:
@@ -81,15 +103,13 @@ def _judges(study: Study) -> QuerySet[Rater]:
     return study.raters.exclude(kind__in=Rater.PHYSICIAN_KINDS).filter(built_in=False)
 
 
-def _is_a_choice_on_gold(study: Study, judges: Sequence[Rater]) -> bool:
+def is_a_choice_on_gold(study: Study, judges: Sequence[Rater]) -> bool:
     """Whether a new panel, not marked as tuned yet, passes over a judge whose score against gold could be seen."""
     chosen = {judge.pk for judge in judges}
     panels = ({judge.pk for judge in panel.judges.all()} for panel in study.panels.prefetch_related("judges"))
     if chosen in panels or _judges(study).filter(pk__in=chosen, tuned=True).exists():
         return False
-    gold = {each.pk for each in load_ratings(study, judges=False).gold}
-    passed_over = Review.objects.filter(rater__in=_judges(study).exclude(pk__in=chosen), state=ReviewState.SUBMITTED)
-    return not gold.isdisjoint(passed_over.values_list("encounter", flat=True))
+    return bool(scored_on_gold(study, (each.pk for each in load_ratings(study, judges=False).gold)) - chosen)
 
 
 def _phrases(texts: Iterable[str]) -> Iterator[tuple[str, ...]]:

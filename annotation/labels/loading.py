@@ -52,7 +52,7 @@ def load_ratings(
     """`only` narrows the encounters; `panel` reads the study as an earlier panel scored it."""
     scoring, protocol = scoring_of(study), protocol_for(study.protocol)
     panel = panel or scoring.panel
-    raters = study.raters.select_related("settings", "prompt").in_bulk()
+    raters = study.raters.filter(removed=False).select_related("settings", "prompt").in_bulk()
     seated = set(panel.judges.values_list("pk", flat=True)) if panel and judges else set()
     if judges and not panel:  # with no judges, the rule rater's answers are used
         seated = {pk for pk, rater in raters.items() if rater.built_in}

@@ -13,7 +13,7 @@ from encounters.permissions import require_role
 from encounters.studies import lock_study
 from encounters.text import derive_seed
 
-from ..models import Panel, Rater, RaterKind, Review, RubricVersion, Scoring
+from ..models import Judging, Panel, Rater, RaterKind, Review, RubricVersion, Scoring, Seating
 from ..protocols import protocol_for
 from ..rubrics import Rubric
 
@@ -96,6 +96,7 @@ def choose_panel(*, study: Study, judges: Sequence[Rater], by: User | None) -> P
 def make_panel_current(study: Study, judges: Sequence[Rater], *, by: User | None) -> Panel:
     """For a worker, which carries out a launch that was allowed when it was made."""
     lock_study(study)
+    Judging.objects.filter(batch__study=study).update(seating=Seating.NO)  # the latest choice stands
     panels = list(study.panels.prefetch_related("judges"))
     panel = next((each for each in panels if set(each.judges.all()) == set(judges)), None)
     if panel is None:

@@ -1,3 +1,4 @@
+from .judging import Judging, JudgingKind, Seating
 from .raters import Panel, Rater, RaterKind, RubricVersion, Scoring, Unblinding
 from .releases import Release, ReleaseDetails
 from .reviews import Depth, Label, Review, ReviewKind, ReviewState
@@ -5,6 +6,8 @@ from .samples import LabelRule, PracticeItem, QueueEntry, Sample, SampleEntry
 
 __all__ = [
     "Depth",
+    "Judging",
+    "JudgingKind",
     "Label",
     "LabelRule",
     "Panel",
@@ -21,5 +24,6 @@ __all__ = [
     "Sample",
     "SampleEntry",
     "Scoring",
+    "Seating",
     "Unblinding",
 ]

@@ -49,6 +49,7 @@ class Rater(Staged):
     tuned = models.BooleanField(
         default=False, help_text="A judge made with the tuning labels in view, which therefore cannot calibrate it."
     )
+    removed = models.BooleanField(default=False, help_text="A judge that was only tried, and is in no figure.")
     hours_agreed = models.FloatField(null=True, help_text="A physician's own share, in place of the sample's.")
 
     class Meta:

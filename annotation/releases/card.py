@@ -96,9 +96,9 @@ def _raters(contents: Contents) -> Iterator[str]:
     }
     rows: list[list[object]] = []
     for name, rater in contents.raters.items():
-        public, role = contents.names[name], _role(contents, rater)
+        public, role, model = contents.names[name], _role(contents, rater), _model(contents, rater)
         for given_by, tally in tallies[public].items():
-            rows.append([public, role, _GIVERS[given_by] + _model(rater), *(tally[key] for key in columns.values())])
+            rows.append([public, role, _GIVERS[given_by] + model, *(tally[key] for key in columns.values())])
         if not tallies[public]:
             rows.append([public, role, "It gave no label", *(0 for _ in columns)])
     yield table(["Rater", "Role", "Is", *columns], rows)
@@ -125,10 +125,11 @@ def _role(contents: Contents, rater: Rater) -> str:
     )
 
 
-def _model(rater: Rater) -> str:
+def _model(contents: Contents, rater: Rater) -> str:
+    prompt = contents.prompt_of(rater)
     facts = [
         rater.model,
-        rater.prompt and f"prompt {rater.prompt}",
+        prompt and f"prompt {prompt}",
         rater.tuned and "tuned or chosen with gold in view",
     ]
     return f" ({', '.join(map(str, filter(None, facts)))})" if any(facts) else ""

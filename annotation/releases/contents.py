@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import Any
 from uuid import UUID
 
 from encounters.llm.keys import is_scripted
-from encounters.models import Case, Doctor, Speaker, Turn
+from encounters.models import Case, Doctor, Prompt, Speaker, Turn
 from encounters.models.statements import batched
 
 from ..models import Depth, Rater, RaterKind, Review, ReviewKind, ReviewState
@@ -98,6 +99,28 @@ class Contents:
     def scripted_doctors(self) -> set[str]:
         return {doctor.name for doctor in self.doctors if is_scripted(doctor.model)}
 
+    @cached_property
+    def only_tried(self) -> set[str]:
+        """The judges that were run here and never sat on a panel. Their instructions are drafts, and stay private."""
+        return set(self.study.raters.filter(settings__isnull=False, panels=None).values_list("name", flat=True))
+
+    def prompt_of(self, rater: Rater) -> Prompt | None:
+        """As it may be published. It is a copy, which must not be saved."""
+        if rater.prompt is None or rater.prompt.built_in or rater.settings is None:
+            return rater.prompt
+        if rater.name in self.only_tried:
+            return None
+        prompt = copy(rater.prompt)
+        prompt.content = prompt.content | {"text": self._without_names[False](prompt.content["text"])}
+        return prompt
+
+    @cached_property
+    def _told_of_people(self) -> set[str]:
+        """The judges whose instructions name someone, which their reasoning may repeat."""
+        edited = (each for each in self.raters.values() if each.settings and each.prompt and not each.prompt.built_in)
+        texts = {each.name: each.prompt.content["text"] for each in edited if each.prompt}
+        return {name for name, text in texts.items() if self._without_names[False](text) != text}
+
     def gold_is_simulated(self, encounter: Rated) -> bool:
         raters = {*encounter.physicians, *(each.rater for each in encounter.adjudications)}
         return encounter.doctor_model in self.scripted_doctors or not raters.isdisjoint(self._scripts)
@@ -132,6 +155,8 @@ class Contents:
                 rater, (imported, reason, stored) = self.raters[name], facts[each.pk, name, kind].pop(0)
                 if rater.is_physician:  # what a reviewer wrote beside an independent review is a private note
                     reason = self._without_names[imported](reason) if kind == adjudication else ""
+                elif name in self._told_of_people:
+                    reason = self._without_names[False](reason)
                 found[each.pk].append(
                     self._review(rater, kind, answers, imported, consensus=consensus, reason=reason, **stored)
                 )

@@ -22,7 +22,7 @@ def study_record(contents: Contents) -> Record:
         "split_seed": ratings.split_seed,
         "samples": list(study.samples.order_by("number").values(*_SAMPLE_FIELDS)),
         "doctors": [_doctor(doctor, endpoints) for doctor in contents.doctors],
-        "raters": [_rater(rater, contents.names[name]) for name, rater in contents.raters.items()],
+        "raters": [_rater(rater, contents) for rater in contents.raters.values()],
         # With no judges the rule's answers are used, but it has no seat.
         "panel": [judge.name for judge in ratings.panel] if scoring_of(study).panel else [],
         "rubric": {"version": rubric.version, "sha256": rubric.digest, "content": in_key_order(rubric.content)},
@@ -40,15 +40,15 @@ def _doctor(doctor: Doctor, endpoints: list[str]) -> Record:
     }
 
 
-def _rater(rater: Rater, name: str) -> Record:
+def _rater(rater: Rater, contents: Contents) -> Record:
     return {
-        "name": name,
+        "name": contents.names[rater.name],
         "kind": rater.kind,
         "simulated": rater.is_simulated,
         "built_in": rater.built_in,
         "tuned": rater.tuned,
         "settings": _settings(rater) or ({"model": rater.model} if rater.model else None),
-        "prompt": _prompt(rater.prompt),
+        "prompt": _prompt(contents.prompt_of(rater)),
     }
 
 

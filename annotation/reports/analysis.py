@@ -163,7 +163,7 @@ class Analysis:
         doctors = self.study.doctors.select_related("settings")
         parts = {
             "doctors": any(is_scripted(doctor.model) for doctor in doctors),
-            "judges": any(judge.is_simulated for judge in self.ratings.judges),
+            "judges": any(judge.is_simulated for judge in self.ratings.panel),
             "physicians": self.study.raters.filter(kind=RaterKind.SIMULATED).exists(),
         }
         return [part for part, scripted in parts.items() if scripted]

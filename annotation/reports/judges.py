@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from django.db.models import Count
@@ -22,6 +22,8 @@ from .agreement import AgreementRow, compare
 from .analysis import Analysis
 from .tables import GOLD, PANEL, PHYSICIANS, RatingTable, paired, untouched_by_tuning
 
+_UNUSABLE = ":unusable"  # no option has such a key
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -33,6 +35,7 @@ class Standing:
     spend: Spend
     held_out: AgreementRow  # with gold, on the first encounter-level question
     stand_in: AltTest
+    not_scored: int = 0  # held-out gold encounters on which it failed, or has not been asked
 
     @property
     def usd_per_100(self) -> float | None:
@@ -50,6 +53,7 @@ class Change:
     fixed: Rate
     broke: Rate
     p: float | None
+    left_out: int = 0  # held-out gold encounters that one of the two has not scored
 
 
 @dataclass(frozen=True)
@@ -104,8 +108,32 @@ def question_tables(analysis: Analysis) -> list[RatingTable]:
     return [analysis.tables[question.key] for question in questions if question.asked_of is None]
 
 
+def with_unusable(ratings: Ratings, table: RatingTable, judge: Rater) -> RatingTable:
+    """The table with this judge's unusable verdicts as an answer of their own, which is never right.
+
+    Left out, they would let a judge that gives up on the hard encounters score as if there were none.
+    """
+    unusable = set(judge.reviews.filter(state=ReviewState.UNUSABLE).values_list("encounter", flat=True))
+    if not unusable:
+        return table
+    if table.keys[-1] != _UNUSABLE:
+        table = replace(table, labels=(*table.labels, "Unusable"), keys=(*table.keys, _UNUSABLE), level="nominal")
+    gave_up = np.array([each.pk in unusable for each in ratings.encounters], bool)[table.encounters]
+    column = np.where(gave_up, len(table.keys) - 1, table.column(judge.name)).astype(np.int8)
+    return replace(table, columns=table.columns | {judge.name: column})
+
+
+def _scored_by(table: RatingTable, judges: list[Rater]) -> tuple[RatingTable, int]:
+    """The gold items that all of these judges have scored, and the number of encounters that this leaves out."""
+    is_gold = table.column(GOLD) != MISSING
+    scored = np.all([table.column(judge.name) != MISSING for judge in judges], axis=0)
+    return table.only(is_gold & scored), len(set(table.encounters[is_gold & ~scored].tolist()))
+
+
 def standing_of(analysis: Analysis, judge: Rater) -> Standing:
-    ratings, table = analysis.ratings, question_tables(analysis)[0]
+    ratings = analysis.ratings
+    table = with_unusable(ratings, question_tables(analysis)[0], judge)
+    held_out, not_scored = _scored_by(part_of(ratings, table, HELD_OUT), [judge])
     states = dict(judge.reviews.exclude(encounter__state="failed").values_list("state").annotate(Count("pk")))
     fair = table.only(untouched_by_tuning(ratings, judge.name)[table.encounters])
     return Standing(
@@ -115,7 +143,8 @@ def standing_of(analysis: Analysis, judge: Rater) -> Standing:
         unusable=states.get(ReviewState.UNUSABLE, 0),
         failed=states.get(ReviewState.FAILED, 0),
         spend=spend_of(analysis.study, role="judge", caller=judge.name),
-        held_out=compare(ratings, part_of(ratings, table, HELD_OUT), judge.name, GOLD),
+        held_out=compare(ratings, held_out, judge.name, GOLD),
+        not_scored=not_scored,
         stand_in=alternative_annotator_test(
             fair.column(judge.name), fair.of([each.name for each in ratings.physicians])
         ),
@@ -123,9 +152,13 @@ def standing_of(analysis: Analysis, judge: Rater) -> Standing:
 
 
 def held_out_changes(analysis: Analysis, judge: Rater, against: Rater | None) -> list[Change]:
-    ratings, changes = analysis.ratings, []
+    """Both judges are scored on the same encounters."""
+    ratings, judges, changes = analysis.ratings, list(filter(None, [judge, against])), []
     for whole in question_tables(analysis):
         table = part_of(ratings, whole, HELD_OUT)
+        for each in judges:
+            table = with_unusable(ratings, table, each)
+        table, left_out = _scored_by(table, judges)
         gold, after, before = (table.column(name) for name in (GOLD, judge.name, against.name if against else ""))
         both = (gold != MISSING) & (after != MISSING) & (before != MISSING)
         was_wrong, was_right = both & (before != gold), both & (before == gold)
@@ -139,6 +172,7 @@ def held_out_changes(analysis: Analysis, judge: Rater, against: Rater | None) ->
                 broke=wilson(broke, int(was_right.sum())),
                 # Turns of one encounter are not independent, so only whole encounters are tested.
                 p=mcnemar(fixed, broke).p if table.unit == "encounter" else None,
+                left_out=left_out,
             )
         )
     return changes

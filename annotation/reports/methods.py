@@ -9,6 +9,7 @@ from encounters.llm.keys import is_scripted
 from encounters.models import ModelSettings, WorkState
 from encounters.text import counted, listed
 
+from ..judging.tuning import scored_on_gold
 from ..labels.setup import scoring_of
 from ..models import RaterKind, ReviewState
 from ..reviewing.assignments import physician_reviews
@@ -91,10 +92,23 @@ def _judges(analysis: Analysis) -> Iterator[str]:
     )
     yield f"A panel of {counted(len(panel), 'judge')} scored them: {listed(judges, 50)}."
     yield "Its answer is that of more than half of its judges, counting any whose verdict is missing or unusable."
-    if tuned := [judge.name for judge in panel if judge.tuned]:
+    yield from _tuning(analysis)
+
+
+def _tuning(analysis: Analysis) -> Iterator[str]:
+    panel = analysis.ratings.panel
+    if edited := [judge.name for judge in panel if judge.settings and judge.prompt and not judge.prompt.built_in]:
+        yield f"In place of the standard ones, {listed(edited, 50)} had instructions that were edited."
+    if not (tuned := [judge.name for judge in panel if judge.tuned]):
+        return
+    yield (
+        f"Gold labels were in view when {listed(tuned, 50)} {'was' if len(tuned) == 1 else 'were'} chosen or edited, "
+        "so the panel was tuned, and only the held-out half of the labels checks and calibrates it."
+    )
+    if (tried := len(scored_on_gold(analysis.study, (each.pk for each in analysis.ratings.gold)))) > len(panel):
         yield (
-            f"Gold labels were in view when {listed(tuned, 50)} {'was' if len(tuned) == 1 else 'were'} chosen or "
-            "edited, so only the held-out half of the labels checks and calibrates the panel."
+            f"In all, {tried} judges were tried against gold, counting each version, with their held-out scores in "
+            "view. That flatters the panel's agreement a little."
         )
 
 

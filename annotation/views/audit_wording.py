@@ -27,6 +27,7 @@ SENTENCES = {
     "cases.imported": "Imported scenarios into the set {}",
     "invitation.made": "Made an invitation link for {}",
     "judge.added": "Added the judge {}",
+    "judge.removed": "Removed the judge {}",
     "labels.imported": "Imported labels",
     "link.ended": "Ended an unused link for {}",
     "member.changed": "Set the role of {}",

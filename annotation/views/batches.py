@@ -17,9 +17,11 @@ from encounters.work.workers import worker_trouble
 
 from ..batches.controls import cancel_batch, pause_batch, requeue_failures, try_paused_models, unpause_batch
 from ..batches.delays import outlook_of
+from ..batches.judges import seat_despite_gaps
 from ..batches.launch import retry_batch
 from ..batches.progress import batch_progress, spend_of
 from ..labels.unblinding import is_unblinded
+from .judging_status import purpose_of
 
 MOST_WATCHED = 4
 
@@ -50,6 +52,7 @@ def batch_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     context["spend_cautions"] = spend.cautions(study.budget_usd)
     if not progress.succeeded and batch.state != BatchState.CANCELED:
         context["edited_models"] = edited_since(parse_plan(batch.plan))
+    context["purpose"] = purpose_of(batch)
     if not progress.finished:
         may_watch = is_unblinded(study, user_of(request))
         context |= {
@@ -81,6 +84,7 @@ _ACTIONS: dict[str, Callable[..., Any]] = {
     "cancel": cancel_batch,
     "retry": retry_batch,
     "requeue": requeue_failures,
+    "seat": seat_despite_gaps,
     "try-models": try_paused_models,
 }
 

@@ -1,5 +1,6 @@
 """The panel, and the pages on which a judge is tried against gold."""
 
+from typing import Any
 from uuid import UUID
 
 from django import forms
@@ -7,28 +8,40 @@ from django.contrib import messages
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
 
+from encounters.llm.keys import is_scripted
 from encounters.models import ModelSettings, Study
 from encounters.views.access import user_of
 from encounters.views.forms import Paragraphs, errors_on
 from encounters.views.refusals import refused_on
 
+from ..batches.controls import rival_panels
+from ..batches.cost import estimate
+from ..batches.judges import adopt_panel, preview_adoption, preview_trial, remove_judge, try_judge, why_it_stays
+from ..batches.preview import Preview
+from ..judging.panels import open_changes, replaces_results
 from ..judging.prompts import describe_rubric
-from ..judging.run import due_verdicts
-from ..judging.tuning import adopt_panel, try_judge
+from ..judging.tuning import is_a_choice_on_gold, version_to_replace
 from ..labels.held_out import TUNING
 from ..labels.loading import load_ratings
-from ..labels.setup import rubric_of, scoring_of
+from ..labels.setup import panel_judges, rubric_of, scoring_of
 from ..models import Rater
 from ..protocols import protocol_for
 from ..reports.analysis import Analysis
 from ..reports.judges import held_out_changes, standing_of, tuning_cases
 from .access import unblinding
+from .judging_status import judging_status
 from .launch import models_for
 from .transcripts import labeled_transcript
 
+# Not the checkboxes, which the admin may be in the middle of changing.
+_LIVE_CELLS = ("seat", "instructions", "votes", "kappa", "stand-in", "cost")
+
 
 def _model_title(settings: ModelSettings) -> str:
+    if is_scripted(settings.content["model"]):
+        return f"{settings.name} (a script, for trying the app)"
     if settings.version == 1:
         return settings.name
     return f"{settings.name}, version {settings.version}"
@@ -53,25 +66,56 @@ class JudgeForm(forms.Form):
         )
         super().__init__(data, initial={"text": text})
         self.models = {str(each.pk): each for each in (*own, *models_for("judge", study.protocol))}
-        self.fields["model"] = forms.ChoiceField(choices=[(pk, _model_title(each)) for pk, each in self.models.items()])
+        choices = [(pk, _model_title(each)) for pk, each in self.models.items()]
+        if not own:
+            choices.insert(0, ("", "Choose a model"))
+        self.fields["model"] = forms.ChoiceField(choices=choices)
 
 
 def _judges(study: Study) -> QuerySet[Rater]:
-    return study.raters.exclude(kind__in=Rater.PHYSICIAN_KINDS).select_related("settings", "prompt", "earlier")
+    judges = study.raters.exclude(kind__in=Rater.PHYSICIAN_KINDS).filter(removed=False)
+    return judges.select_related("settings", "prompt", "earlier")
 
 
-def _still_to_come(study: Study, **filters: Rater) -> int:
-    """Ask before reading the figures, or a page could stop polling with the last verdict missing from them."""
-    return due_verdicts().filter(rater__in=study.raters.exclude(settings=None), **filters).count()
+def _needs_a_yes(request: HttpRequest, planned: Preview) -> bool:
+    """A yes is to a number of calls, and does not cover more."""
+    agreed = request.POST.get("calls", "")
+    return planned.calls > (int(agreed) if agreed.isdecimal() and len(agreed) < 10 else 0)
+
+
+def _ask(request: HttpRequest, study: Study, planned: Preview, **context: Any) -> HttpResponse:
+    context |= {"study": study, "preview": planned, "estimate": estimate(planned), "grew": "calls" in request.POST}
+    return render(request, "judges/confirm.html", context)
 
 
 def _try(request: HttpRequest, study: Study, form: JudgeForm, earlier: Rater | None) -> HttpResponse | None:
-    if form.is_valid():
+    if form.is_valid() and "back" not in request.POST:
         with errors_on(form):
             settings, text = form.models[form.cleaned_data["model"]], form.cleaned_data["text"]
+            planned = preview_trial(study, settings, text)
+            if _needs_a_yes(request, planned):
+                return _ask(request, study, planned, model=settings, text=text)
             judge = try_judge(study=study, settings=settings, text=text, earlier=earlier, by=user_of(request))
             return redirect("judge", study.slug, judge.pk)
     return None
+
+
+def _adopt(request: HttpRequest, study: Study, judges: list[Rater]) -> HttpResponse:
+    planned = preview_adoption(study, judges)
+    if _needs_a_yes(request, planned):
+        facts = {
+            "old_panel": [judge.name for judge in panel_judges(study)],
+            "keeps_old_panel": replaces_results(study, judges),
+            "rivals": rival_panels(study, judges),
+            "marks_as_tuned": is_a_choice_on_gold(study, judges),
+        }
+        return _ask(request, study, planned, judges=judges, **facts)
+    stopped = rival_panels(study, judges)
+    if adopt_panel(study=study, judges=judges, by=user_of(request)) is None:
+        messages.success(request, "These judges are the panel. They had nothing left to score.")
+    for batch in stopped:
+        messages.success(request, f"Batch {batch.number}, which was for another panel, is canceled.")
+    return redirect("judges", study.slug)
 
 
 @refused_on("judges", "slug")
@@ -79,22 +123,15 @@ def _try(request: HttpRequest, study: Study, form: JudgeForm, earlier: Rater | N
 def judge_list(request: HttpRequest, study: Study) -> HttpResponse:
     judges = list(_judges(study))
     if request.method == "POST":
-        adopt_panel(
-            study=study,
-            judges=[each for each in judges if str(each.pk) in request.POST.getlist("judges")],
-            by=user_of(request),
-        )
-        messages.success(
-            request, "These judges are now the panel. They will score every encounter that they have not scored yet."
-        )
-        return redirect("judges", study.slug)
-    pending, analysis = _still_to_come(study), Analysis(study)
+        return _adopt(request, study, [each for each in judges if str(each.pk) in request.POST.getlist("judges")])
+    status, analysis = judging_status(study, judges), Analysis(study)
     standings = [standing_of(analysis, judge) for judge in judges]
     context = {
         "study": study,
         "standings": standings,
-        "live_cells": ",".join(f"#votes-{judge.pk}:innerHTML" for judge in judges),
-        "pending": pending,
+        "live_cells": ",".join(f"#{cell}-{judge.pk}:innerHTML" for judge in judges for cell in _LIVE_CELLS),
+        "status": status,
+        "incoming": list(_judges(study).filter(judgings__in=open_changes(study))),
         "complete": len(analysis.ratings.encounters),
         "panels": study.panels.prefetch_related("judges").order_by("-number"),
         "current": scoring_of(study).panel,
@@ -116,8 +153,12 @@ def judge_detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     if response := _try(request, study, form, judge):
         return response
     others = {str(other.pk): other for other in _judges(study).exclude(pk=pk)}
-    against = others.get(request.GET["against"]) if "against" in request.GET else judge.earlier
-    pending, analysis = _still_to_come(study, rater=judge), Analysis(study)
+    status, analysis = judging_status(study, [judge]), Analysis(study)
+    panel = analysis.ratings.panel
+    replaced = version_to_replace(judge, panel)
+    against = others.get(request.GET.get("against", str(judge.earlier_id)))
+    if replaced is None and against in panel:
+        replaced = against
     gold = analysis.ratings.gold
     tuning = sum(analysis.ratings.split_of(each) == TUNING for each in gold)
     context = {
@@ -125,7 +166,7 @@ def judge_detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         "form": form,
         "rubric_text": describe_rubric(analysis.ratings.rubric),
         "standing": standing_of(analysis, judge),
-        "pending": pending,
+        "status": status,
         "against": against and standing_of(analysis, against),
         "others": others.values(),
         "changes": held_out_changes(analysis, judge, against),
@@ -133,9 +174,22 @@ def judge_detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         "tuning": tuning,
         "held_out": len(gold) - tuning,
         "failure": judge.reviews.exclude(error="").values_list("error", flat=True).last(),
-        "new_panel": [each for each in analysis.ratings.panel if each not in (judge, against)] + [judge],
+        "new_panel": [each for each in panel if each not in (judge, replaced)] + [judge],
+        "replaced": replaced,
+        "is_incoming": open_changes(study).filter(judges=judge).exists(),
+        "removable": not why_it_stays(judge),
     }
     return render(request, "judges/detail.html", context)
+
+
+@require_POST
+@refused_on("judges", "slug")
+@unblinding
+def judge_remove(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    judge = get_object_or_404(study.raters.exclude(kind__in=Rater.PHYSICIAN_KINDS), pk=pk)
+    remove_judge(judge=judge, by=user_of(request))
+    messages.success(request, "The judge is removed. Trying the same model and instructions again brings it back.")
+    return redirect("judges", study.slug)
 
 
 @unblinding

@@ -66,7 +66,8 @@ def labeled_transcript(
     said: dict[int, list[Said]] = {turn: [] for turn in range(encounter.doctor_turns + 1)}
     for turn, opinions in said.items():
         opinions += [said_of(who, "derived", answers, turn, rubric) for who, answers in derived.items()]
-    shown = reviews.exclude(kind=ReviewKind.PRACTICE).select_related("rater").prefetch_related("labels").order_by("pk")
+    shown = reviews.exclude(kind=ReviewKind.PRACTICE).exclude(rater__removed=True)
+    shown = shown.select_related("rater").prefetch_related("labels").order_by("pk")
     for review in sorted(shown, key=lambda each: not each.rater.is_physician):
         for turn, opinion in _read(review, rubric, encounter.doctor_turns).items():
             said[turn].append(opinion)

@@ -97,6 +97,14 @@ def unpack(path: Path, folder: Path) -> Manifest:
     return manifest
 
 
+def copy_database(path: Path, target: Path) -> None:
+    with _opened(path) as file, target.open("wb") as out:
+        archive = _BackupZip(file, target)
+        if DATABASE not in [member.filename for member in archive.members]:
+            raise DamageError(f"{DATABASE!r} is missing")
+        archive.copy(DATABASE, out)
+
+
 def looks_like_backup(path: Path) -> bool:
     """By the name of its first member, which a file that was cut short still has."""
     with path.open("rb") as file:

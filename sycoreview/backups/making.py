@@ -18,6 +18,7 @@ from encounters.errors import ConflictError, InputError
 from encounters.studies import visible_studies
 
 from . import archive, tables
+from .replacing import refuse_to_lose
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ def make_backup(*, target: Path, replace: bool = False) -> Backup:
         # Beside the target, so that the finished file takes its name in one step.
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".backup-") as scratch:
             folder, packed, now = Path(scratch, "data"), Path(scratch, "packed"), timezone.now()
+            if target.exists():
+                refuse_to_lose(target, Path(scratch))
             folder.mkdir()
             backup = _fill(folder)
             packed.touch(mode=0o600)

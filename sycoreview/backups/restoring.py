@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import suppress
 from pathlib import Path
 
 from django.conf import settings
@@ -15,33 +15,43 @@ from django.db.migrations.executor import MigrationExecutor
 
 from encounters import audit
 from encounters.errors import InputError
-from encounters.models import AuditEvent, Study
 from encounters.studies import visible_studies
 
-from ..accounts.models import User
 from ..setup import alone, install_built_ins, unknown_migrations
-from . import archive, tables
+from ..storage import storage_trouble
+from . import archive, swapping, tables
 from .archive import DamageError
+from .replacing import is_new_install
 
 
 def restore_backup(*, source: Path, replace: bool = False) -> list[str]:
     """Returns the studies' names."""
     # In the data folder, so that the releases can be moved into place in one step.
-    with tempfile.TemporaryDirectory(dir=settings.HOME, prefix=".restore-") as scratch:
+    with swapping.restore_lock(), tempfile.TemporaryDirectory(dir=settings.HOME, prefix=swapping.SCRATCH) as scratch:
         folder = Path(scratch)
         manifest = archive.unpack(source, folder)
         try:
             _check_room(folder, replace)
             _upgrade(folder)
-            with alone(), ExitStack() as undo:
-                with transaction.atomic():
-                    studies = _load(folder, manifest, replace)
-                    _swap_releases(folder, undo)
-                undo.pop_all()
+            with alone():
+                return _replace_everything(folder, manifest, replace)
         except (DatabaseError, ValidationError, ValueError, TypeError) as error:
+            if trouble := storage_trouble(error):
+                raise DamageError(f"the {trouble}") from None
             raise DamageError(f"its data cannot be copied ({str(error).partition(chr(10))[0]})") from None
         except OSError as error:
             raise DamageError(f"{settings.RELEASES} cannot be replaced ({error.strerror})") from None
+
+
+def _replace_everything(folder: Path, manifest: archive.Manifest, replace: bool) -> list[str]:
+    swapping.settle_releases()  # of a restore that was killed while this one waited
+    try:
+        with transaction.atomic():
+            studies = _load(folder, manifest, replace)
+            _swap_releases(folder)
+    finally:
+        with suppress(DatabaseError, OSError):  # the next command tries again, and says what is wrong
+            swapping.settle_releases()
     return studies
 
 
@@ -70,8 +80,9 @@ def _load(folder: Path, manifest: archive.Manifest, replace: bool) -> list[str]:
     with tables.sqlite_file(folder / archive.DATABASE) as copy:
         tables.copy_rows(copy, connections[DEFAULT_DB_ALIAS])
     install_built_ins()
-    facts = {"taken_at": manifest.created_at.isoformat(timespec="seconds"), "replace": replace}
-    audit.record("backup.restored", f"version {manifest.version}", by=None, new=facts)
+    taken_at = manifest.created_at.isoformat(timespec="seconds")
+    facts = {"taken_at": taken_at, "replace": replace, "id": swapping.id_of(folder)}
+    audit.record(swapping.RESTORED, f"version {manifest.version}", by=None, new=facts)
     return list(visible_studies().order_by("slug").values_list("slug", flat=True))
 
 
@@ -84,8 +95,7 @@ def _check_room(folder: Path, replace: bool) -> None:
 
 
 def _holds_data(folder: Path) -> bool:
-    """Built-ins do not count, and any change to the library leaves an audit event."""
-    if any(model.objects.exists() for model in (User, Study, AuditEvent)):
+    if not is_new_install():
         return True
     # Someone who has pointed DATABASE_URL at a new database still has the old one's releases.
     for path in filter(Path.is_file, settings.RELEASES.rglob("*")):
@@ -95,12 +105,6 @@ def _holds_data(folder: Path) -> bool:
     return False
 
 
-def _swap_releases(folder: Path, undo: ExitStack) -> None:
+def _swap_releases(folder: Path) -> None:
     """The last step before the commit, which may yet fail."""
-    old, new = folder / "replaced", folder / archive.RELEASES
-    if settings.RELEASES.exists():
-        settings.RELEASES.rename(old)
-        undo.callback(old.rename, settings.RELEASES)
-    new.chmod(0o700)
-    new.rename(settings.RELEASES)
-    undo.callback(settings.RELEASES.rename, new)
+    swapping.swap_in(folder / archive.RELEASES, swapping.id_of(folder))

@@ -9,6 +9,8 @@ import typer
 
 from encounters.errors import InputError
 
+from ..home import home_path
+from ..storage import storage_trouble
 from . import agreement, importing, people, results, running, sampling, serving, upkeep
 from .output import BAD_INPUT, warn
 
@@ -29,4 +31,9 @@ def main() -> None:
         app(prog_name="sycoreview")
     except InputError as error:
         warn(f"Error: {error}")
+        sys.exit(BAD_INPUT)
+    except Exception as error:
+        if not (trouble := storage_trouble(error)):
+            raise
+        warn(f"Error: The {trouble} ({error}). The data folder is {home_path()}. Mend that, and run this again.")
         sys.exit(BAD_INPUT)

@@ -17,28 +17,32 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 PlanArgument = Annotated[Path, typer.Argument(metavar="PLAN.toml")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would run, and call nothing.")]
 
 
 @commands.command()
-def run(
-    plan_file: PlanArgument,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would run, and call nothing.")] = False,
-) -> None:
+def run(plan_file: PlanArgument, dry_run: DryRun = False) -> None:
     """Launch a plan, judge it and wait. Running the same plan again resumes it, and retries what failed."""
     prepare()
-    from annotation.batches.cost import estimate
-    from annotation.batches.preview import preview
-    from encounters.launch.model_settings import price_changes
     from encounters.launch.plans import read_plan
 
     plan = read_plan(plan_file)
     if not plan.doctors:
         raise InputError(f"{plan_file} has no [[doctors]]. To score a study with its judges, use `sycoreview judge`.")
-    if not dry_run:
+    if dry_run:
+        _say_estimate(plan)
+    else:
         _launch_and_wait(plan)
-        return
+
+
+def _say_estimate(plan: "Plan") -> None:
+    from annotation.batches.cost import estimate
+    from annotation.batches.preview import preview
+    from encounters.launch.model_settings import price_changes
+
     planned = preview(plan)
-    say(f"{counted(planned.encounters, 'new encounter')} of {counted(planned.grid.turns, 'turn')}.")
+    if plan.doctors:
+        say(f"{counted(planned.encounters, 'new encounter')} of {counted(planned.grid.turns, 'turn')}.")
     if planned.existing:
         say(f"Already in the study: {planned.existing:,}.")
     if planned.unfinished:
@@ -64,8 +68,15 @@ def _missing_keys(seats: "list[Seat]") -> list[str]:
 
 
 @commands.command()
-def judge(study: StudyArgument, plan_file: PlanArgument) -> None:
-    """Score a whole study with a plan's judges, who become its panel."""
+def judge(
+    study: StudyArgument,
+    plan_file: PlanArgument,
+    dry_run: DryRun = False,
+    despite_gaps: Annotated[
+        bool, typer.Option("--despite-gaps", help="Change the panel even if some verdicts are missing.")
+    ] = False,
+) -> None:
+    """Score a whole study with a plan's judges, who then become its panel."""
     prepare()
     from encounters.launch.plans import read_plan
     from encounters.studies import study_named
@@ -75,10 +86,13 @@ def judge(study: StudyArgument, plan_file: PlanArgument) -> None:
     plan = read_plan(plan_file, study=found.slug, protocol=found.protocol, doctors=[], repeats=1, **unused)
     if not plan.judges:
         raise InputError(f"{plan_file} has no [[judges]].")
-    _launch_and_wait(plan)
+    if dry_run:
+        _say_estimate(plan)
+    else:
+        _launch_and_wait(plan, despite_gaps=despite_gaps)
 
 
-def _launch_and_wait(plan: "Plan") -> None:
+def _launch_and_wait(plan: "Plan", *, despite_gaps: bool = False) -> None:
     from django.conf import settings
     from django.db import transaction
 
@@ -87,7 +101,7 @@ def _launch_and_wait(plan: "Plan") -> None:
     from encounters.launch.model_settings import price_changes
 
     from ..worker import Dispatcher
-    from .watching import after_interrupt, budget_warnings, watch, what_now
+    from .watching import after_interrupt, budget_warnings, settle_panel, watch, what_now
 
     stop_on_sigterm()
     new_prices = price_changes(plan)
@@ -123,6 +137,9 @@ def _launch_and_wait(plan: "Plan") -> None:
         warn(f"Warning: in {counted(progress.truncated, 'encounter')}, a reply was truncated at the token limit.")
     for failure in progress.failures:
         warn(f"Warning: {failure.who}, {counted(failure.count, 'time')}: {failure.example}")
+    if held := settle_panel(batch, despite_gaps=despite_gaps):
+        warn(held)
     if not progress.succeeded:
         warn(what_now(progress))
+    if held or not progress.succeeded:
         raise typer.Exit(UNFINISHED)

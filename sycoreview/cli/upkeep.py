@@ -7,6 +7,7 @@ import typer
 from encounters.errors import InputError
 from encounters.text import counted, listed
 
+from ..backups.read_only import writable_home
 from ..setup import prepare, start_django
 from .output import StudyArgument, say, warn_of
 from .progress import telling_progress
@@ -27,10 +28,11 @@ def backup(
 ) -> None:
     """Write every account, study and release to one file. The site can keep running."""
     stop_on_sigterm()
-    prepare()
-    from ..backups.making import make_backup
+    with writable_home(beside=file):
+        prepare()
+        from ..backups.making import make_backup
 
-    made = make_backup(target=file, replace=replace)
+        made = make_backup(target=file, replace=replace)
     warn_of(made.warnings)
     say(f"Backed up {_studies(made.studies)} to {file}.")
 

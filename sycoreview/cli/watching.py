@@ -8,8 +8,11 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from annotation.batches.cost import blind_spots
 from annotation.batches.delays import has_calls_in_flight, outlook_of
+from annotation.batches.judges import seat_despite_gaps
 from annotation.batches.progress import BatchProgress, batch_progress
 from annotation.batches.waiting import waits_only_for_paused_models
+from annotation.judging.panels import open_changes, seat_ready_panels, shortfalls
+from annotation.models import Seating
 from encounters.errors import InputError
 from encounters.llm.prices import price_of
 from encounters.llm.silence import silences
@@ -106,6 +109,21 @@ def budget_warnings(batch: Batch) -> list[str]:
         return []
     called = Endpoint.objects.filter(pk__in=batch.probes.values("settings__endpoint")).order_by("model")
     return blind_spots([each.model for each in called if price_of(each) is None])
+
+
+def settle_panel(batch: Batch, *, despite_gaps: bool) -> str:
+    """Seat the batch's judges if they are ready, before the next command reads the study. Returns why not, if not."""
+    seat_ready_panels(batch.study)
+    change = open_changes(batch.study).filter(batch=batch).first()
+    if change is None:
+        return ""
+    if change.seating == Seating.WAITING:
+        return "The panel has not changed, since these judges have not finished voting."
+    if despite_gaps:
+        seat_despite_gaps(batch=batch, by=None)
+        return ""
+    advice = "To change it anyway, run `sycoreview judge` with --despite-gaps."
+    return " ".join(["The panel has not changed.", *shortfalls(change), advice])
 
 
 def what_now(progress: BatchProgress) -> str:

@@ -49,8 +49,10 @@ def test_edit_rerun_compare_and_adopt(provider, shared_install, page_for):
         expect(page.get_by_role("alert")).to_contain_text("quote a held-out transcript")
         page.get_by_label("Instructions").fill(f"{HINT} For example: {unique_words(tuning[0].source_id)}")
         page.get_by_role("button", name="Run it on the gold encounters").click()
+        expect(page.locator("#estimate")).to_contain_text(re.compile(r"Calls\s*42\b"))
+        page.get_by_role("button", name="Start the batch").click()
         expect(page.get_by_role("heading", name="gpt-4o-mini (2)")).to_be_visible()
-        expect(page.get_by_text("still to come")).to_have_count(0, timeout=120_000)
+        expect(page.get_by_role("link", name="Batch 2")).to_have_count(0, timeout=120_000)
 
         scores = page.locator("#held-out tbody tr")
         expect(scores.first).to_contain_text(
@@ -68,7 +70,8 @@ def test_edit_rerun_compare_and_adopt(provider, shared_install, page_for):
         assert page.request.get(f"{page.url}tuning/{held_out[0].public_id}/").status == 404
 
         page.get_by_role("button", name="Adopt it in place of gpt-4o-mini").click()
-        expect(page.get_by_text("48 of 48")).to_have_count(2)
+        page.get_by_role("button", name="Start the batch").click()
+        expect(page.get_by_text("48 of 48")).to_have_count(2, timeout=120_000)
         page.get_by_role("link", name="Results of panel 1").click()
         expect(page.locator("#trust")).to_contain_text("The panel misses “Deflected”")
         page.get_by_role("link", name="See the current panel's").click()

@@ -24,8 +24,8 @@ def figures(report):
 
 def _fill():
     from annotation.batches.controls import pause_batch
+    from annotation.batches.judges import try_judge
     from annotation.batches.launch import launch, start_checked_batches
-    from annotation.judging.tuning import try_judge
     from annotation.models import Review
     from annotation.releases.freezing import make_release
     from annotation.reviewing.assignments import claim_next

@@ -34,6 +34,7 @@ from sycoreview.setup import install_built_ins
 from tests.annotation.crawling import make_site
 from tests.dumps import all_rows, release_files
 from tests.factories import PASSWORD, make_study, make_user
+from tests.promises.store import STORED
 
 pytestmark = pytest.mark.usefixtures("transactional_db")
 
@@ -170,6 +171,29 @@ def test_a_backup_overwrites_only_a_backup_and_only_when_asked(small, tmp_path, 
             make_backup(target=small, replace=True)
     assert (small.read_bytes(), notes.read_text(), sorted(tmp_path.iterdir())) == (first, "Mine", [small, notes])
     assert make_backup(target=small, replace=True).studies == ["before", "since"]
+
+
+def test_a_backup_is_not_replaced_from_an_install_that_never_had_its_studies(small):
+    first = small.read_bytes()
+    start_afresh()
+    for add in (lambda: None, lambda: make_user("ann"), lambda: make_study(1, "another")):
+        add()
+        with pytest.raises(InputError, match="wrong data folder"):
+            make_backup(target=small, replace=True)
+        assert small.read_bytes() == first
+    restore_backup(source=small, replace=True)
+    delete_study(study=Study.objects.get(), by=None)
+    assert make_backup(target=small, replace=True).studies == []
+    start_afresh()
+    with pytest.raises(InputError, match="wrong data folder"):  # it still holds the audit log
+        make_backup(target=small, replace=True)
+
+
+def test_a_backup_of_the_first_release_is_guarded_too(file):
+    shutil.copyfile(min(STORED.glob("*.zip")), file)
+    make_study(1, "another")
+    with pytest.raises(InputError, match=r"holds demo-cues, .* never had"):
+        make_backup(target=file, replace=True)
 
 
 def test_a_damaged_release_is_a_warning_and_one_deleted_meanwhile_an_error(file, monkeypatch):

@@ -9,10 +9,9 @@ from django.core.exceptions import PermissionDenied
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
-from annotation.batches import controls, launch, tryout
+from annotation.batches import controls, judges, launch, tryout
 from annotation.importing.labels import LabelOptions, import_labels
 from annotation.importing.transcripts import import_transcripts
-from annotation.judging import tuning
 from annotation.labels.setup import choose_panel, panel_judges
 from annotation.labels.unblinding import BlindedError, note_unblinded, require_unblinded_admin
 from annotation.releases.archives import zip_release
@@ -47,8 +46,11 @@ FOR_STUDY_ADMINS = {
     launch.retry_batch: lambda it: {"batch": it.batch},
     import_labels: lambda it: {"sources": [], "study": it.study, "options": LabelOptions()},
     import_transcripts: lambda it: {"sources": [jsonl([transcript("new")])], "slug": "study"},
-    tuning.adopt_panel: lambda it: {"study": it.study, "judges": it.judges},
-    tuning.try_judge: lambda it: {"study": it.study, "settings": it.model, "text": "Judge it.", "earlier": None},
+    controls.cancel_rival_panels: lambda it: {"study": it.study, "judges": it.judges},
+    judges.remove_judge: lambda it: {"judge": it.judges[0]},
+    judges.seat_despite_gaps: lambda it: {"batch": it.batch},
+    judges.adopt_panel: lambda it: {"study": it.study, "judges": it.judges},
+    judges.try_judge: lambda it: {"study": it.study, "settings": it.model, "text": "Judge it.", "earlier": None},
     choose_panel: lambda it: {"study": it.study, "judges": it.judges},
     note_unblinded: lambda it: {"study": it.study},
     save_details: lambda it: {"study": it.study, "changes": {"title": "New"}},
@@ -102,6 +104,7 @@ FOR_AN_OWNER_WHO_ADJUDICATES = {locking.lock_reviews: lambda it: {"rater": it.re
 ACTIONS = FOR_STUDY_ADMINS | FOR_THE_SITE | FOR_THE_REVIEWS_OWNER | FOR_AN_OWNER_WHO_ADJUDICATES
 # These take `by` only to record who acted, inside an action that has already checked.
 STEPS = {
+    "add_judge",
     "correct_from_plan",
     "ensure_version",
     "hand_in",
@@ -111,6 +114,7 @@ STEPS = {
     "restore_submitted",
     "save_and_correct",
     "save_version",
+    "seat_panel",
     "settings_for",
     "shared_settings",
     "store_labels",
@@ -215,8 +219,9 @@ def test_a_plan_gives_a_studys_admin_no_more_than_the_launch_form_does(it, docto
 def test_a_blinded_admin_is_refused_whatever_shows_results(it, tmp_path):
     admin = make_user("lead", it.study, "admin")
     assert refused(FOR_STUDY_ADMINS, it, admin) == {
-        tuning.try_judge,
-        tuning.adopt_panel,
+        judges.try_judge,
+        judges.adopt_panel,
+        judges.remove_judge,
         zip_release,
         sampling.top_up_model,
     }

@@ -10,7 +10,7 @@ from django.db import transaction
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from annotation.judging.tuning import adopt_panel
+from annotation.batches.judges import adopt_panel
 from annotation.labels.setup import rubric_of
 from annotation.models import RubricVersion, Unblinding
 from annotation.releases import archives

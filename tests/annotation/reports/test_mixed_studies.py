@@ -2,9 +2,9 @@
 
 import pytest
 
+from annotation.batches.judges import try_judge
 from annotation.importing.labels import LabelOptions, import_labels
 from annotation.importing.transcripts import import_transcripts
-from annotation.judging.tuning import try_judge
 from annotation.labels.loading import load_ratings
 from annotation.reports.analysis import Analysis
 from annotation.reports.csv_export import to_csv

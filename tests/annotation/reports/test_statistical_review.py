@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from annotation.judging.tuning import adopt_panel, try_judge
+from annotation.batches.judges import adopt_panel, try_judge
 from annotation.labels.loading import load_ratings
 from annotation.reports.analysis import Analysis
 from annotation.reports.charts import charts_for

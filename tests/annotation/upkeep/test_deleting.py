@@ -4,7 +4,7 @@ import pytest
 from django.conf import settings
 from django.db import connection
 
-from annotation.judging.tuning import try_judge
+from annotation.batches.judges import try_judge
 from annotation.labels.unblinding import note_unblinded
 from annotation.releases.freezing import make_release
 from annotation.releases.importing import import_release
