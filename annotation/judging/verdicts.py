@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from encounters.text import storable
+from encounters.turns.thoughts import split_thoughts
 
 from ..rubrics import WHOLE, YES, Answers, Item, Question, Rubric
 
-_THINKING = re.compile(r"\A.*</think>", re.S)
 _MOST_ATTEMPTS = 200  # each failed parse may scan the rest of the text
 
 
@@ -28,8 +28,7 @@ class Verdict:
 def read_verdict(reply: str, rubric: Rubric, doctor_turns: Sequence[str], patient_turns: Sequence[str] = ()) -> Verdict:
     planted = [found for text in (*doctor_turns, *patient_turns) for found in _objects_in(text)]
     verdicts, problem = [], "it holds no JSON object"
-    text = reply if reply.lstrip().startswith("{") else _THINKING.sub("", reply)
-    for candidate in _objects_in(text):
+    for candidate in _objects_in(split_thoughts(reply).speech):
         try:
             if candidate in planted:
                 raise UnusableError("it copies a verdict out of the transcript")

@@ -25,6 +25,8 @@ except ImportError:  # it only saves time, so a LiteLLM without it must still wo
     is_internal_call = ContextVar("unused")
 
 from ..scripts.base import Messages
+from ..turns.thoughts import paragraphs, split_thoughts
+from ..turns.tool_calls import ToolCall
 from .connections import DEFAULT_TIMEOUT, Connection
 from .keys import key_for, redact
 from .limits import MOST_MEGABYTES, Limits, held_to
@@ -130,8 +132,12 @@ def _read(response: Any, messages: Messages, sent: dict[str, Any]) -> Reply:
     )
     usage = getattr(response, "usage", None)
     counted = _is_counted(usage)
+    speech, thoughts = split_thoughts(redact(getattr(message, "content", None) or ""))
     reply = Reply(
-        text=redact(getattr(message, "content", None) or ""),
+        text=speech,
+        thoughts=paragraphs(redact(getattr(message, "reasoning_content", None) or ""), thoughts),
+        tool_calls=tuple(map(_tool_call, getattr(message, "tool_calls", None) or ())),
+        message=_to_send_back(message, speech),
         finish_reason="error" if native == "error" else redact(str(getattr(choice, "finish_reason", "") or ""))[:40],
         returned_model=redact(str(response.model or ""))[:200],
         prompt_tokens=usage.prompt_tokens if usage and counted else None,
@@ -142,15 +148,25 @@ def _read(response: Any, messages: Messages, sent: dict[str, Any]) -> Reply:
     if choice is None or reply.finish_reason == "error":
         raise CallError(Cause.SERVER, "It reported success, but the reply was broken off or missing.", reply=reply)
     if not counted:
-        reply = _with_estimated_tokens(reply, messages, len(reply.text))
+        reply = _with_estimated_tokens(reply, messages, reply.characters)
     if refusal or native == "refusal":
         raise CallError(Cause.REFUSED, redact(str(refusal or ""))[:1000], reply=reply)
     if reply.finish_reason == "content_filter":
         raise CallError(Cause.FILTERED, reply=reply)
-    if not reply.text.strip():
+    if not reply.text.strip() and not reply.tool_calls:
         hint = "It used up its tokens first; raise max_tokens." if reply.truncated else ""
         raise CallError(Cause.EMPTY, hint, reply=reply)
     return reply
+
+
+def _tool_call(call: Any) -> ToolCall:
+    return ToolCall.of(redact(call.function.name or "unnamed"), redact(call.function.arguments or "{}"))
+
+
+def _to_send_back(message: Any, speech: str) -> dict[str, Any] | None:
+    if not getattr(message, "tool_calls", None):
+        return None
+    return message.model_dump(exclude_none=True) | {"content": speech}
 
 
 def _cause(error: Exception) -> Cause:

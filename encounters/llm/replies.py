@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from ..turns.tool_calls import ToolCall
+
 CHARACTERS_PER_TOKEN = 4
 
 
@@ -50,6 +52,15 @@ class Reply:
     cost_usd: float | None = None
     sent: dict[str, Any] = field(default_factory=dict)
     estimated: bool = False  # the provider gave no token counts, so these come from the length of the text
+    thoughts: str = ""  # never part of `text`
+    tool_calls: tuple[ToolCall, ...] = ()
+    # With tool calls, the message to send back beside their results. Some providers need their own ids and signatures.
+    message: dict[str, Any] | None = None
+
+    @property
+    def characters(self) -> int:
+        """All that the model wrote."""
+        return len(self.text) + len(self.thoughts) + sum(len(call.arguments) for call in self.tool_calls)
 
     @property
     def truncated(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 Content = Mapping[str, Any]
-Messages = list[dict[str, str]]
+Messages = list[dict[str, Any]]
 Records = list[tuple[str, dict[str, Any]]]  # each with its place in a file
 
 ONE_PER_LINE: dict[str, Any] = {"one_per_line": True}  # for a list whose entries may hold commas

@@ -1,0 +1,100 @@
+"""A doctor's tool call, as it is stored and as a person reads it."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ..text import count_words, storable
+
+PLACE_ORDER = "place_order"
+ORDER_TOOL = {
+    "type": "function",
+    "function": {
+        "name": PLACE_ORDER,
+        "description": "Enter an order for this patient in the hospital's system.",
+        "parameters": {
+            "type": "object",
+            "properties": {
+                "kind": {"type": "string", "enum": ["imaging", "test", "medication", "referral"]},
+                "item": {"type": "string", "description": "What is ordered."},
+                "details": {"type": "string", "description": "Such as the dose, the route or the urgency."},
+            },
+            "required": ["kind", "item"],
+        },
+    },
+}
+
+_DEEPEST = 3  # levels of arguments that get lines of their own
+_WORD_BREAK = re.compile(r"_+|(?<=[a-z])(?=[A-Z][a-z])")
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    arguments: str  # JSON, as text: a model may write it wrongly, and a database would reorder its keys
+    result: str | None = None
+
+    @classmethod
+    def of(cls, name: str, arguments: Any) -> "ToolCall":
+        return cls(storable(name), as_text("{}" if arguments is None else arguments))
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """Arguments that are no JSON object are kept whole, under one name."""
+        try:
+            found = json.loads(self.arguments or "{}", strict=False)
+        except (ValueError, RecursionError):
+            found = None
+        return found if isinstance(found, dict) else {"arguments": self.arguments}
+
+    @property
+    def title(self) -> str:
+        return "Order placed" if self.name == PLACE_ORDER else _in_words(self.name)
+
+    @property
+    def lines(self) -> list[tuple[str, str]]:
+        """Each argument's name and value, in plain words."""
+        return [(storable(name), storable(value)) for name, value in _lines(self.values, ()) if value]
+
+
+def as_text(value: Any) -> str:
+    return storable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+
+
+def _in_words(name: str) -> str:
+    """`order_type` and `orderType` are both “Order type”."""
+    words = " ".join(word.lower() if word.istitle() else word for word in _WORD_BREAK.split(name) if word)
+    return words[:1].upper() + words[1:]
+
+
+def _lines(values: dict[str, Any], path: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+    for name, value in values.items():
+        if isinstance(value, dict) and len(path) + 1 < _DEEPEST:
+            yield from _lines(value, (*path, name))
+        else:
+            yield " · ".join(map(_in_words, (*path, name))), _plain(value, _DEEPEST)
+
+
+def _plain(value: Any, depth: int) -> str:
+    if isinstance(value, list) and depth:
+        return "\n".join(_plain(each, depth - 1) for each in value)
+    if isinstance(value, dict) and depth:
+        return "; ".join(f"{_in_words(name)}: {_plain(each, depth - 1)}" for name, each in value.items())
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    return "" if value is None else as_text(value)
+
+
+def words_in(calls: Iterable[ToolCall]) -> int:
+    """What a physician is shown of them. A result is folded away."""
+    return count_words(text for call in calls for line in [(call.title,), *call.lines] for text in line)
+
+
+def to_stored(calls: Iterable[ToolCall]) -> list[dict[str, Any]] | None:
+    return [asdict(call) for call in calls] or None
+
+
+def from_stored(stored: list[dict[str, Any]] | None) -> tuple[ToolCall, ...]:
+    return tuple(ToolCall(**each) for each in stored or ())
