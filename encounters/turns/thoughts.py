@@ -26,8 +26,6 @@ _CLOSES = (
 # Between backticks, a marker is being talked about and not used.
 _QUOTED = f"`(?:{'|'.join(_OPENS + _CLOSES)})`"
 _MARKER = re.compile(f"{_QUOTED}|(?P<opens>{'|'.join(_OPENS)})|(?P<closes>{'|'.join(_CLOSES)})")
-    rf"`(?:{'|'.join(_OPENS + _CLOSES)})`|(?P<opens>{'|'.join(_OPENS)})|(?P<closes>{'|'.join(_CLOSES)})"
-)
 
 
 class Parted(NamedTuple):
