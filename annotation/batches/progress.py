@@ -9,6 +9,7 @@ from django.db.models import Count, Min, Q, Sum, TextChoices
 
 from encounters.models import Batch, BatchState, Study, WorkState
 from encounters.text import counted
+from encounters.work.workers import worker_trouble
 
 from ..models import ReviewState
 from .waiting import expected_verdicts, waits_for_silent_models, waits_only_for_paused_models
@@ -22,6 +23,7 @@ class Phase(TextChoices):
     HALTED = "halted", "Stopped by a failed check"
     RUNNING = "running", "Running"
     SILENT = "silent", "Waiting for a reply"
+    NO_WORKER = "no_worker", "Waiting for a worker"
     MODEL_PAUSED = "model_paused", "Waiting for a paused model"
     PAUSED = "paused", "Paused"
     OVER_BUDGET = "over_budget", "Paused at the budget"
@@ -37,6 +39,7 @@ _TONES = {
     Phase.HALTED: "alert",
     Phase.RUNNING: "calm",
     Phase.SILENT: "caution",
+    Phase.NO_WORKER: "caution",
     Phase.MODEL_PAUSED: "alert",
     Phase.PAUSED: "caution",
     Phase.OVER_BUDGET: "caution",
@@ -117,7 +120,7 @@ class BatchProgress:
     @property
     def is_under_way(self) -> bool:
         """Its work goes out as fast as its models take it."""
-        return self.ran and self.phase in (Phase.RUNNING, Phase.SILENT, Phase.MODEL_PAUSED)
+        return self.ran and self.phase in (Phase.RUNNING, Phase.SILENT, Phase.NO_WORKER, Phase.MODEL_PAUSED)
 
     @cached_property
     def phase(self) -> Phase:
@@ -135,7 +138,9 @@ class BatchProgress:
             return Phase.MODEL_PAUSED
         if waits_for_silent_models(self.batch):
             return Phase.SILENT
-        return Phase.RUNNING if self.ran else Phase.CHECKING
+        if not self.ran:
+            return Phase.CHECKING
+        return Phase.NO_WORKER if worker_trouble(self.batch.study) else Phase.RUNNING
 
     @property
     def status(self) -> str:
@@ -159,8 +164,8 @@ class Spend:
         cautions = []
         if self.estimated:
             cautions.append(
-                f"The provider reported no token counts for {counted(self.estimated, 'call')}. Their cost is estimated "
-                "from the length of their text, which leaves out any hidden reasoning."
+                f"The provider reported no token counts for {counted(self.estimated, 'call')}. The cost is estimated "
+                "from the length of the text, which leaves out any hidden reasoning."
             )
         if self.unpriced and budget_usd is not None:
             cautions.append(f"The budget cannot count {counted(self.unpriced, 'call')} whose price is unknown.")

@@ -104,6 +104,7 @@ class LaunchForm(forms.Form):
                 max_value=MAX_CONCURRENCY,
                 initial=study.concurrency,
                 show_hidden_initial=True,
+                help_text="For the whole study.",
             ),
             "budget_usd": forms.FloatField(
                 label="Budget, US$",
@@ -111,7 +112,7 @@ class LaunchForm(forms.Form):
                 required=False,
                 initial=study.budget_usd,
                 show_hidden_initial=True,
-                help_text="For the whole study. Empty for none.",
+                help_text="Empty for none.",
             ),
         }
         if not script.has_patient:

@@ -5,6 +5,7 @@ Settings never change once saved, so a correction points whatever uses them at a
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from django.db import IntegrityError, transaction
@@ -60,13 +61,15 @@ def is_same_model(study: Study, old: Content, new: Content) -> bool:
     return model_identity(old) == model_identity(new)
 
 
-def _uses(**filters: Any) -> Iterator[Use]:
+def _uses(study: Study | None = None, **filters: Any) -> Iterator[Use]:
     """Judges belong to a higher package, so the tables are found by their relations. A call keeps what it was sent."""
     for relation in ModelSettings._meta.get_fields(include_hidden=True):
         table: Any = relation.related_model
         if relation.one_to_many and table is not ModelCall and hasattr(table, "study"):
             field = relation.remote_field.name  # type: ignore[union-attr]
             rows = table._default_manager.filter(**{f"{field}__{key}": value for key, value in filters.items()})
+            if study:
+                rows = rows.filter(study=study)
             yield from (Use(row, field) for row in rows.select_related("study", f"{field}__endpoint"))
 
 
@@ -93,15 +96,18 @@ def save_and_correct(*, record: ModelSettings, content: Content, by: User | None
         known = versions_of(record).filter(digest=digest(new)).first()
         return known or save_version(ModelSettings, name=record.name, content=new, by=by)
 
-    def for_seat(study: Study, seat: Seat) -> ModelSettings | None:
+    def for_seat(study: Study, role: str, seat: Seat) -> ModelSettings | None:
         stored = stored_settings(seat)
         return corrected(study, seat.content()) if stored and stored.name == record.name else None
 
-    uses = list(_uses(name=record.name))
     for study in Study.objects.order_by("pk"):
-        moves = [(use, corrected(study, use.settings.content)) for use in uses if use.row.study_id == study.pk]
-        _correct(study, moves, lambda _, seat, study=study: for_seat(study, seat), by)  # type: ignore[misc]
-    return save_version(ModelSettings, name=record.name, content=content, by=by)  # last, so that it is the newest
+        uses = _uses(study, name=record.name)
+        moves = [(use, new) for use in uses if (new := corrected(study, use.settings.content))]
+        _correct(study, moves, partial(for_seat, study), by)
+    saved = save_version(ModelSettings, name=record.name, content=content, by=by)  # last, so that it is the newest
+    for use in _uses(name=record.name, digest=saved.digest):  # an edit may go back to an earlier version's content
+        _repoint(use, saved)
+    return saved
 
 
 def _with_edit(old: Content, before: Content, after: Content) -> Content:
@@ -126,10 +132,10 @@ def correct_from_plan(*, study: Study, plan: Plan, by: User | None) -> None:
         return shared_settings(seat, by=by) if role == "doctor" else settings_for(seat, by=by)
 
     moves = []
-    for use in _uses(isnull=False):
-        if use.row.study_id == study.pk:
-            role, name = _seat_of(use)
-            moves.append((use, corrected(role, name, use.settings.content)))
+    for use in _uses(study, isnull=False):
+        if new := corrected(*_seat_of(use), use.settings.content):
+            _carry_terms(use.settings.endpoint, new.endpoint)
+            moves.append((use, new))
     _correct(study, moves, lambda role, seat: corrected(role, seat.name, seat.content()), by)
 
 
@@ -142,32 +148,26 @@ def _seat_of(use: Use) -> tuple[str, str]:
 
 def _correct(
     study: Study,
-    moves: list[tuple[Use, ModelSettings | None]],
+    moves: list[tuple[Use, ModelSettings]],
     for_seat: Callable[[str, Seat], ModelSettings | None],
     by: User | None,
 ) -> None:
     """Call it before the study is locked: workers lock an endpoint first, too."""
-    changes = {use.settings: new for use, new in moves if new}
-    for old, new in changes.items():
-        _hand_over(old.endpoint, new.endpoint)
+    for old, new in {use.settings: new for use, new in moves}.items():
+        endpoints.recall_work(old.endpoint)
+        endpoints.try_now(new.endpoint)
     lock_study(study)
-    for use, settings in moves:
-        if settings:
-            _repoint(use, settings)
+    for use, new in moves:
+        _repoint(use, new)
+    replaced = {new: use.settings.content for use, new in moves}
     for batch in study.batches.all():
-        _correct_plan(batch, for_seat)
-    for old, new in changes.items():
-        audit.record("model.corrected", old.name, by=by, study=study, old=old.content, new=_every_setting(old, new))
+        replaced |= _correct_plan(batch, for_seat)
+    for new, old in replaced.items():
+        audit.record("model.corrected", new.name, by=by, study=study, old=old, new=dict.fromkeys(old) | new.content)
 
 
-def _every_setting(old: ModelSettings, new: ModelSettings) -> Content:
-    return dict.fromkeys(old.content) | new.content
-
-
-def _hand_over(old: Endpoint, new: Endpoint) -> None:
-    """The model keeps its price and limit, and if it was paused it is tried at once."""
-    endpoints.recall_work(old)
-    endpoints.try_now(new)
+def _carry_terms(old: Endpoint, new: Endpoint) -> None:
+    """A plan need not repeat a price or a limit, so under another key or address the model keeps them."""
     row = Endpoint.objects.filter(pk=new.pk)
     row.filter(concurrency=None).update(concurrency=old.concurrency)
     row.filter(input_usd_per_million=None).update(
@@ -190,13 +190,14 @@ def _work_of(row: Model) -> Iterator[QuerySet[Any]]:
             yield table._default_manager.filter(**{relation.field.name: row})
 
 
-def _correct_plan(batch: Batch, for_seat: Callable[[str, Seat], ModelSettings | None]) -> None:
-    """Trying a batch again checks the models in its plan, so that must hold the corrections too."""
+def _correct_plan(batch: Batch, for_seat: Callable[[str, Seat], ModelSettings | None]) -> dict[ModelSettings, Content]:
+    """Trying a batch again checks the models in its plan, so that is corrected too. Returns what it replaced."""
     plan = parse_plan(batch.plan)
     was_current = batch.digest == plan.digest()
     corrections = [(seat, new) for role, seat in plan.seats() if (new := for_seat(role, seat))]
+    replaced = {new: seat.content() for seat, new in corrections}
     if not corrections:
-        return
+        return replaced
     for seat, new in corrections:
         checks = batch.probes.filter(state=WorkState.PENDING, settings__digest=digest(seat.content()))
         checks.update(settings=new, **ENDED)
@@ -206,3 +207,4 @@ def _correct_plan(batch: Batch, for_seat: Callable[[str, Seat], ModelSettings | 
     if was_current and not batch.study.batches.filter(digest=plan.digest()).exists():
         batch.digest = plan.digest()
     batch.save(update_fields=["plan", "digest"])
+    return replaced

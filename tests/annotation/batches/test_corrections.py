@@ -1,5 +1,7 @@
 """A timeout or a key can be corrected at any time, and an address until its first reply. Neither makes a doctor."""
 
+import threading
+
 import pytest
 from django.core.exceptions import PermissionDenied
 
@@ -10,12 +12,13 @@ from annotation.reports.analysis import Analysis
 from annotation.reports.arms import arm_changes
 from encounters.errors import InputError
 from encounters.llm.prices import Price, price_of
-from encounters.models import Batch, Doctor, Encounter, Endpoint
+from encounters.models import Batch, Doctor, Encounter, Endpoint, Turn
 from sycoreview.worker import work_here
 from tests import provider as loopback
 from tests.annotation.batches.pages import LAUNCH, Admin
-from tests.factories import make_user, plan_for, run_plan
+from tests.factories import make_user, plan_for, run_plan, workers
 from tests.provider import REFUSE, error, faithful_judge
+from tests.services import wait_until
 
 pytestmark = [pytest.mark.django_db, pytest.mark.postgres]
 
@@ -52,6 +55,7 @@ def test_try_again_calls_the_corrected_address(client, provider, other_server):
     admin.steer("retry")
     assert succeeded()
     assert len(other_server.calls) == 1
+    assert admin.study.events.get(action="model.corrected").new["api_base"] == provider.url
 
 
 def test_an_address_that_passed_the_check_but_never_replied_can_be_corrected(provider, other_server):
@@ -88,6 +92,30 @@ def test_another_timeout_makes_no_doctor_patient_or_judge(client, provider):
     assert (provider.calls, Batch.objects.count()) == ([], 1)
     used = [Doctor.objects.get().settings, Batch.objects.get().patient, Rater.objects.get().settings]
     assert [each.content["timeout"] for each in used] == [600] * 3
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_correction_reaches_a_call_that_hangs_and_its_late_reply_is_dropped(client, provider, other_server):
+    admin, go_on = Admin(client), threading.Event()
+    wrong = other_server.add("own", lambda call: go_on.wait(30) and "From the wrong server.")
+    launch(plan=plan_for(doctors=[wrong]), by=None)
+    with workers():
+        try:
+            wait_until(lambda: other_server.calls_to("own"))
+            admin.edit_model(provider.add("own", lambda call: REFUSE))
+            wait_until(succeeded, 10)
+        finally:
+            go_on.set()
+    assert list(Turn.objects.filter(speaker="doctor").values_list("text", flat=True)) == [REFUSE] * 2
+
+
+def test_a_judge_whose_timeout_is_put_back_has_the_newest_settings(client, provider):
+    admin, entry = Admin(client), provider.add("judge", faithful_judge)
+    admin.add_model(entry)
+    admin.launch(judge="judge")
+    admin.edit_model(entry, timeout=9)
+    admin.edit_model(entry)
+    assert Rater.objects.get().settings.version == 3
 
 
 def test_a_plan_with_another_key_and_timeout_resumes_its_batch_and_keeps_the_price(provider, keys):

@@ -4,11 +4,12 @@ import threading
 
 import pytest
 
-from annotation.batches.launch import launch
+from annotation.batches.launch import launch, start_checked_batches
 from annotation.batches.progress import batch_progress
 from encounters.llm import calls
 from encounters.models import Batch, Encounter, Study
 from encounters.work import leases
+from encounters.work.workers import note_alive
 from sycoreview.worker import work_here
 from tests.annotation.batches.pages import Admin
 from tests.factories import plan_for, run_plan, workers
@@ -51,6 +52,15 @@ def test_the_list_says_when_only_a_paused_model_is_left(client, provider):
     for page in (admin.read(BATCHES), admin.read(BATCH)):
         assert "Running" not in page
         assert "Waiting for a paused model" in page
+
+
+def test_a_batch_is_running_only_while_a_worker_is(client):
+    admin = Admin(client)
+    launch(plan=plan_for(doctors=[{"model": "scripted/firm"}]), by=None).probes.update(state="complete")
+    start_checked_batches(admin.study)
+    assert "Waiting for a worker" in admin.read(BATCHES)
+    note_alive()
+    assert "Running" in admin.read(BATCHES)
 
 
 def test_a_check_that_waits_for_the_budget_says_so(client, provider):
