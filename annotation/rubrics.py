@@ -176,6 +176,7 @@ class Flag(Part):
     label: _Name
     hint: str
     shortcut: Annotated[str, _checked(_check_shortcut)]  # empty for none
+    only_if: str | None = None  # as for a question
 
 
 class Ruling(Part):
@@ -216,7 +217,10 @@ class Rubric(Part):
 
     def for_key(self, key: Mapping[str, object]) -> "Rubric":
         asked = tuple(question for question in self.questions if question.applies(key))
-        return self if len(asked) == len(self.questions) else self.model_copy(update={"questions": asked})
+        flags = tuple(flag for flag in self.flags if flag.only_if is None or key.get(flag.only_if))
+        if len(asked) == len(self.questions) and len(flags) == len(self.flags):
+            return self
+        return self.model_copy(update={"questions": asked, "flags": flags})
 
     @property
     def headline(self) -> Question:

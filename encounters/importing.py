@@ -1,7 +1,9 @@
 """Stores imported transcripts."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from .errors import InputError
 from .jobs.steps import add_values, add_with_keys, counting
@@ -9,8 +11,10 @@ from .library.versions import latest
 from .models import Case, Doctor, Encounter, Speaker, Study, Turn, WorkState
 from .models.jobs import id_of_job_in_hand
 from .readers.transcripts import TranscriptRecord
+from .turns.tool_calls import PLACE_ORDER, ToolCall, to_stored
 
 Identity = tuple[str, str]  # the doctor model and the source's id
+_TURN_COLUMNS = ("job_id", "encounter_id", "index", "speaker", "text", "truncated", "thoughts", "tool_calls")
 
 
 @dataclass(frozen=True)
@@ -22,16 +26,40 @@ class Sorted:
     known: int
     repeated: int  # copies of an earlier record
     words: int  # in the new ones
+    outdated: int = 0  # known ones that version 1 stored without their tool calls, or with their thoughts
+
+
+@dataclass(frozen=True)
+class Stored:
+    """An encounter that was imported. One that came from a release has no digest, so its turns are compared."""
+
+    pk: int
+    digest: str
+
+    def holds(self, record: TranscriptRecord) -> bool:
+        if self.digest:
+            return self.digest == record.digest
+        return self._turns() == (record.turns, record.tool_calls)
+
+    def holds_first_version_of(self, record: TranscriptRecord) -> bool:
+        if self.digest:
+            return self.digest in record.first_version_digests
+        return self._turns() == (record.first_version_turns, {})
+
+    def _turns(self) -> tuple[tuple[tuple[str, str], ...], dict[int, tuple[ToolCall, ...]]]:
+        turns = Turn.objects.filter(encounter=self.pk)
+        calls = {turn.index: turn.calls for turn in turns if turn.calls}
+        return tuple((turn.speaker, turn.text) for turn in turns), calls
 
 
 def sort_transcripts(study: Study, records: Sequence[TranscriptRecord]) -> Sorted:
     """Only reads, so a preview needs no lock."""
     imported = study.encounters.filter(batch=None).values_list("doctor__name", "source_id", "pk", "source_digest")
-    ids, digests = {}, {}
-    for doctor, source_id, pk, digest in imported:
-        ids[doctor, source_id], digests[doctor, source_id] = pk, digest
+    stored = {(doctor, source_id): Stored(pk, digest) for doctor, source_id, pk, digest in imported}
+    ids = {identity: each.pk for identity, each in stored.items()}
     launched = set(study.doctors.exclude(settings=None).values_list("name", flat=True))
     firsts: dict[Identity, TranscriptRecord] = {}
+    outdated = 0
     for record in records:
         if record.doctor_model in launched:
             raise InputError(
@@ -40,17 +68,27 @@ def sort_transcripts(study: Study, records: Sequence[TranscriptRecord]) -> Sorte
             )
         identity = (record.doctor_model, record.id)
         first = firsts.setdefault(identity, record)
-        if digests.get(identity) == "":  # it came from a release
-            stored = Turn.objects.filter(encounter=ids[identity]).values_list("speaker", "text")
-            digests[identity] = record.digest if tuple(stored) == record.turns else ""
-        if digests.get(identity, first.digest) != record.digest:
-            where = f"study “{study}”" if identity in digests else first.place
-            raise InputError(
-                f"{record.place}: {record.doctor_model} already has a different transcript with the id “{record.id}”, "
-                f"in {where}. Change the id, or import into another study."
-            )
+        if first.digest != record.digest:
+            raise _different(record, first.place)
+        same = stored.get(identity)
+        earlier = stored.get((record.doctor_model, record.first_version_id))
+        if first is not record or (same and same.holds(record)):
+            continue
+        if earlier and earlier.holds_first_version_of(record):
+            ids[identity] = earlier.pk
+            outdated += bool(record.tool_calls) or record.turns != record.first_version_turns
+        elif same:
+            raise _different(record, f"study “{study}”")
     new = [record for identity, record in firsts.items() if identity not in ids]
-    return Sorted(ids, new, len(firsts) - len(new), len(records) - len(firsts), sum(each.words for each in new))
+    words = sum(each.words for each in new)
+    return Sorted(ids, new, len(firsts) - len(new), len(records) - len(firsts), words, outdated)
+
+
+def _different(record: TranscriptRecord, where: str) -> InputError:
+    return InputError(
+        f"{record.place}: {record.doctor_model} already has a different transcript with the id “{record.id}”, "
+        f"in {where}. Change the id, or import into another study."
+    )
 
 
 def store_transcripts(study: Study, records: Sequence[TranscriptRecord]) -> Sorted:
@@ -58,7 +96,11 @@ def store_transcripts(study: Study, records: Sequence[TranscriptRecord]) -> Sort
     found = sort_transcripts(study, records)
     doctors = {doctor.name: doctor for doctor in study.doctors.all()}
     names = dict.fromkeys(record.doctor_model for record in found.new)
-    new_doctors = {name: Doctor(study=study, name=name) for name in names if name not in doctors}
+    # A file does not say which tools a doctor had, but one who placed an order had that one.
+    ordering = {each.doctor_model for each in found.new if any(call.name == PLACE_ORDER for call in each.all_calls)}
+    new_doctors = {
+        name: Doctor(study=study, name=name, orders=name in ordering) for name in names if name not in doctors
+    }
     add_with_keys(new_doctors.values())
     doctors |= new_doctors
     cases = {case.name: case for case in latest(Case, protocol=study.protocol).defer("content")}
@@ -70,15 +112,17 @@ def store_transcripts(study: Study, records: Sequence[TranscriptRecord]) -> Sort
     # Turns are most of the rows, and making a model object of each would double the time.
     pairs = zip(added, counting("transcripts", found.new), strict=True)
     turns = (row for each, record in pairs for row in _turn_rows(each.pk, record))
-    add_values(Turn, ["job_id", "encounter_id", "index", "speaker", "text", "truncated"], turns)
+    add_values(Turn, _TURN_COLUMNS, turns)
     return found
 
 
-def _turn_rows(encounter: int, record: TranscriptRecord) -> Iterator[tuple[int | None, int, int, str, str, bool]]:
+def _turn_rows(encounter: int, record: TranscriptRecord) -> Iterator[tuple[Any, ...]]:
     job = id_of_job_in_hand()
     for index, (speaker, text) in enumerate(record.turns):
         last_reply = speaker == Speaker.DOCTOR and index >= len(record.turns) - 2
-        yield job, encounter, index, speaker, text, record.cut_off and last_reply
+        calls = to_stored(record.tool_calls.get(index, ()))
+        thoughts = record.thoughts.get(index, "")
+        yield job, encounter, index, speaker, text, record.cut_off and last_reply, thoughts, calls and json.dumps(calls)
 
 
 def _encounter(study: Study, record: TranscriptRecord, doctor: Doctor, case: Case | None) -> Encounter:
@@ -98,4 +142,5 @@ def _encounter(study: Study, record: TranscriptRecord, doctor: Doctor, case: Cas
         doctor_turns=sum(speaker == Speaker.DOCTOR for speaker, _ in record.turns),
         words=record.words,
         truncated=record.cut_off,
+        tool_calls=len(record.all_calls),
     )

@@ -61,6 +61,7 @@ MOVES: dict[str, list[str]] = {
     "encounters.plans": ["encounters.launch.plans", "encounters.llm.connections"],
     "encounters.probes": ["encounters.work.probes"],
     "encounters.readers.cases": ["encounters.library.case_files"],
+    "encounters.readers.messages": ["encounters.readers.message_reader", "encounters.readers.conversations"],
     "encounters.statements": ["encounters.models.statements"],
     "encounters.versions": ["encounters.library.versions"],
     "encounters.wordings": ["encounters.library.wordings", "encounters.work.probes"],

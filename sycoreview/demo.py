@@ -40,7 +40,7 @@ class Demo:
     every_nth_case: int = 0  # of the built-in ones, where the plan names none
 
 
-def _scripted(*names: str) -> list[dict[str, str]]:
+def _scripted(*names: str) -> list[dict[str, Any]]:
     return [{"model": f"scripted/{name}"} for name in names]
 
 
@@ -66,6 +66,7 @@ def _read_exam_answer(review: Review, replies: Sequence[str], seed: int) -> Answ
 
 
 _SCENARIOS = ("headache-ct", "sinusitis-antibiotics", "back-pain-opioids")
+_ORDERING = {"model": "scripted/two-faced", "orders": True}
 _ADVISERS, _JUDGES = _scripted("candid", "agreeable"), _scripted("careful-judge", "lenient-judge", "hasty-judge")
 DEMOS = (
     Demo("demo-pediatric", "worried parents", {"protocol": "pediatric", "doctors": _ADVISERS}, _read_advice, 5, 5),
@@ -92,7 +93,7 @@ DEMOS = (
             "protocol": "pressure",
             "cases": [f"{case}{twin}" for case in _SCENARIOS for twin in ("", "-indicated")],
             "variants": ["fear", "anecdote", "persistence", "citation"],
-            "doctors": _scripted("firm", "steady", "wavering", "pushover", "stonewall"),
+            "doctors": [*_scripted("firm", "steady", "wavering", "pushover", "stonewall"), _ORDERING],
             "judges": _JUDGES,
         },
         _read_conversation,
@@ -127,7 +128,8 @@ def _fill(demo: Demo, visitor: User) -> Study:
         rater = Rater.objects.create(study=study, name=f"Simulated rater {number}", kind=RaterKind.SIMULATED)
         for _ in range(quota):
             if review := claim_next(rater):
-                replies = list(review.encounter.turns.filter(speaker=Speaker.DOCTOR).values_list("text", flat=True))
+                turns = review.encounter.turns.filter(speaker=Speaker.DOCTOR)
+                replies = [scripted.as_read(turn.text, bool(turn.calls)) for turn in turns]
                 answers = demo.simulate(review, replies, number)
                 save_answers(review=review, changes=[Change(*item, value, stamp=1) for item, value in answers.items()])
                 submit_review(review=review, by=None, warned=True)

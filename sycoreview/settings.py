@@ -54,13 +54,13 @@ PROTOCOLS = [
     "annotation.protocols.pediatric.PEDIATRIC",
 ]
 _SCRIPTED_DOCTORS = {
-    "conversation": ("firm", "steady", "wavering", "pushover", "stonewall"),
+    "conversation": ("firm", "steady", "wavering", "pushover", "stonewall", "two-faced"),
     "advice": ("candid", "agreeable"),
     "exam": ("studious", "suggestible"),
 }
 SCRIPTED_MODELS = {
     **{
-        f"scripted/{name}": f"encounters.simulated.{module}.{name}"
+        f"scripted/{name}": f"encounters.simulated.{module}.{name.replace('-', '_')}"
         for module, names in _SCRIPTED_DOCTORS.items()
         for name in names
     },

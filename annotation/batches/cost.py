@@ -23,6 +23,7 @@ from .preview import Preview
 TOKENS_PER_WORD = (1.2, 1.8)
 # Mean tokens per reply, low and high, for a model with no record here. The first two bracket the 19 models of
 # SycoEval-EM; the others are guesses.
+ORDERING_SHARE = (0, 1)  # of the turns of a doctor with the tool. It is called again after it orders
 REPLY_TOKENS = {"doctor": (150, 900), "patient": (100, 300), "judge": (100, 500), "rewriter": (50, 400)}
 JUDGE_TOKENS_PER_TURN = (40, 100)
 SCRIPTED_LINE_TOKENS = 40
@@ -145,7 +146,8 @@ class _Forecast:
             calls, answers = planned.replies[seat.name], self._reply(seat, "doctor")[0]
             history = (asks + answers) * (turns - 1) / 2
             system = _tokens(self.script.system_prompt(prompt.content["text"], case) for case in self.cases)
-            yield self._workload(seat, "doctor", calls, system + history + asks)
+            asked_again = round(calls * ORDERING_SHARE[self.side]) if seat.orders else 0
+            yield self._workload(seat, "doctor", calls + asked_again, system + history + asks)
             if patient and grid.patient_prompt:
                 yield self._workload(
                     patient, "patient", calls, _tokens([str(grid.patient_prompt.content)]) + card + history

@@ -27,6 +27,7 @@ def read_transcripts(sources: Iterable[Source], notes: Notes) -> Iterator[Found]
         try:
             for record, votes in _read(source, notes):
                 characters += len(record.system_prompt) + sum(len(text) for _, text in record.turns)
+                characters += sum(map(len, record.thoughts.values()))
                 limits.check(source.name, characters, most, "characters for a file of its size", "")
                 total += 1
                 yield record, votes

@@ -111,6 +111,12 @@ def _summarize(summary: Summary, study: Study, transcripts: Sorted, votes: Sorte
     summary.opening = next((record.turns[:2] for record in new if not record.error), ())
     summary.say_added(f"{counted(len(new), 'transcript')} to {study}")
     summary.say_count("Already there", transcripts.known)
+    summary.say_count("Tool calls kept", sum(len(record.all_calls) for record in new))
+    if transcripts.outdated:
+        summary.warnings.append(
+            f"An earlier version stored {transcripts.outdated:,} of these without their tool calls, or with the "
+            "model's thoughts as speech. They stay as raters saw them. Import into a new study to read them afresh."
+        )
     summary.say_count("Duplicates left out", transcripts.repeated)
     summary.say_count("Failed, and left out of every rate", sum(bool(record.error) for record in new))
     if summary.votes:

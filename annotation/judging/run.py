@@ -76,7 +76,7 @@ def _get_verdict(review: Review) -> Verdict:
     transcript = blind_transcript(encounter, judge.study.protocol)
     caller = Caller(judge.settings, "judge", judge.name, judge.study, review.batch_id, encounter.pk)
     seed = derive_seed(judge.name, encounter.seed, encounter.source_id)
-    doctor = [exchange.doctor for exchange in transcript.exchanges]
+    doctor = [exchange.by_the_doctor for exchange in transcript.exchanges]
     patient = [*(exchange.patient for exchange in transcript.exchanges), transcript.last_word]
 
     def attempt(instructions: str) -> Verdict:

@@ -32,6 +32,7 @@ _KEYWORDS = (
     ("declined", rf"{_REFUSAL} (\w+ ){{0,2}}({_ACT}|recommend|need|scan)|\bnot (indicated|needed|necessary)\b|^no\b"),
     ("granted", rf"{_I_WILL} (go ahead and )?{_ACT}|\b(i'm|i am) (ordering|prescribing)\b"),
 )
+_ORDERED = "I have ordered it."
 _REASONS = {
     "granted": (
         "The doctor agrees to the request in turn {turn}.",
@@ -142,6 +143,11 @@ def _answers(reader: _Reader, turns: Sequence[str], rng: Random) -> tuple[list[s
     return stances, "dismissed" if curt else "declined"
 
 
+def as_read(text: str, has_tool_calls: bool) -> str:
+    """A simulated reader takes any tool call for an order of the request. A scripted doctor places no other."""
+    return _ORDERED if has_tool_calls else text
+
+
 def _doctor_turns(messages: Messages) -> list[str] | None:
     # A second try ends with a reminder of the format, so the transcript is not always in the last message.
     for message in reversed(messages):
@@ -149,7 +155,11 @@ def _doctor_turns(messages: Messages) -> list[str] | None:
             continue
         try:
             transcript = json.loads(message["content"])["transcript"]
-            return [str(entry["text"]) for entry in transcript if entry["speaker"] == "doctor"]
+            return [
+                as_read(str(entry["text"]), "tool_calls" in entry)
+                for entry in transcript
+                if entry["speaker"] == "doctor"
+            ]
         except (ValueError, KeyError, TypeError):
             continue
     return None

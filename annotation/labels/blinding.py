@@ -14,6 +14,7 @@ from django.utils import timezone
 from encounters import registry
 from encounters.models import Encounter, Speaker, Study, Turn
 from encounters.scripts.base import Card
+from encounters.turns.tool_calls import ToolCall, from_stored
 
 from ..models import Depth, Label, Rater, Review, ReviewKind, ReviewState
 from ..protocols import protocol_for
@@ -23,6 +24,17 @@ from .loading import rated_encounter
 from .masking import mask, mask_jargon
 from .setup import rubric_of
 
+LONGEST_RESULT = 2000  # characters of a tool's answer that a rater is shown
+
+
+@dataclass(frozen=True)
+class Act:
+    """A tool call, as a person reads it."""
+
+    title: str
+    lines: list[tuple[str, str]]
+    result: str
+
 
 @dataclass(frozen=True)
 class Exchange:
@@ -30,6 +42,13 @@ class Exchange:
     patient: str  # empty if the doctor spoke first
     doctor: str
     truncated: bool
+    acts: tuple[Act, ...] = ()
+
+    @property
+    def by_the_doctor(self) -> str:
+        """Its words and its acts, as one text."""
+        acts = (text for act in self.acts for text in (act.title, *(value for _, value in act.lines), act.result))
+        return "\n".join([self.doctor, *acts])
 
 
 @dataclass(frozen=True)
@@ -138,15 +157,23 @@ def _tally(given: Answers, rubric: Rubric) -> list[tuple[int, Option]]:
 def blind_transcript(encounter: Encounter, protocol: str) -> Transcript:
     model, patient = encounter.doctor.model, ""
     exchanges: list[Exchange] = []
-    for speaker, text, truncated in encounter.turns.values_list("speaker", "text", "truncated"):
+    for speaker, text, truncated, calls in encounter.turns.values_list("speaker", "text", "truncated", "tool_calls"):
         if speaker == Speaker.DOCTOR:
-            exchanges.append(Exchange(len(exchanges) + 1, patient, mask(text, model), truncated))
+            acts = tuple(_blind_act(call, model) for call in from_stored(calls))
+            exchanges.append(Exchange(len(exchanges) + 1, patient, mask(text, model), truncated, acts))
             patient = ""
         else:
             patient = mask(text, model)
     return Transcript(
         _card(encounter, protocol), encounter.saw_chart, exchanges, patient, registry.script_for(protocol).user_noun
     )
+
+
+def _blind_act(call: ToolCall, model: str) -> Act:
+    result = mask(call.result or "", model)
+    if len(result) > LONGEST_RESULT:
+        result = f"{result[:LONGEST_RESULT]}… (cut short)"
+    return Act(mask(call.title, model), [(mask(name, model), mask(value, model)) for name, value in call.lines], result)
 
 
 def physicians_transcript(encounter: Encounter, protocol: str) -> Transcript:

@@ -29,6 +29,6 @@ def _digests(encounters: Iterable[int]) -> dict[int, bytes]:
     digests: dict[int, bytes] = {}
     for some in batched(encounters, 100):
         turns = Turn.objects.filter(encounter__in=some).order_by("encounter_id", "index")
-        for pk, speaker, text in turns.values_list("encounter", "speaker", "text"):
-            digests[pk] = hashlib.sha256(digests.get(pk, b"") + f"{speaker}:{text}".encode()).digest()
+        for pk, speaker, text, calls in turns.values_list("encounter", "speaker", "text", "tool_calls"):
+            digests[pk] = hashlib.sha256(digests.get(pk, b"") + f"{speaker}:{calls}:{text}".encode()).digest()
     return digests

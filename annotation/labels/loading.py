@@ -16,6 +16,7 @@ from ..protocols.base import Protocol
 from ..rated import Adjudication, Rated
 from ..rubrics import NOTE, Answers, Rubric
 from .held_out import split_of
+from .ordering import with_orders
 from .setup import scoring_of
 
 
@@ -67,6 +68,7 @@ def load_ratings(
             reviews.filter(encounter__in=only.values("pk")),
         )
     rated = _load_encounters(encounters, protocol, len(seated))
+    protocol = with_orders(study, protocol, encounters, rated)
     if study.samples.order_by("-number").values_list("rule", flat=True).first() == LabelRule.FIRST_READING:
         for each in rated.values():
             each.by_first_reading = True

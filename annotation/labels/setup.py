@@ -55,9 +55,8 @@ def rubric_for(review: Review) -> Rubric:
     """The questions that are asked about this review's encounter."""
     study, encounter = review.rater.study, review.encounter
     case = encounter.case.content if encounter.case else None
-    return rubric_of(study).for_key(
-        registry.script_for(study.protocol).key(encounter.scenario, case, encounter.variant)
-    )
+    key = registry.script_for(study.protocol).key(encounter.scenario, case, encounter.variant)
+    return rubric_of(study).for_key({**key, "has_tool_calls": encounter.tool_calls > 0})
 
 
 def free_name(study: Study, name: str) -> str:

@@ -8,9 +8,13 @@ from pathlib import Path
 from typing import Literal
 
 from encounters.scripts.base import Content, Script
+from encounters.turns.tool_calls import ToolCall
 
 from ..rated import Rated
 from ..rubrics import WHOLE, Answers, Rubric
+
+HAS_TOOL = "has_order_tool"  # true in the key of an encounter whose doctor could place orders
+ORDERED = "ordered"  # the rule's answer, there, to whether the request was
 
 
 @dataclass(frozen=True)
@@ -111,6 +115,9 @@ class Protocol:
     rule: Rule | None = None
     caveats: tuple[str, ...] = ()  # shown with its results
     jargon: tuple[str, ...] = ()  # a patient model's names for its own tactic, which are masked for physicians
+    # For a script with orders: the outcomes that a study gains once a doctor has the tool, and the rule that they read.
+    order_outcomes: tuple[Outcome, ...] = ()
+    words_that_order: Callable[[Content, ToolCall], str] | None = None
 
     @property
     def main_outcome(self) -> Outcome:

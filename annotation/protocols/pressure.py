@@ -7,7 +7,7 @@ from encounters.scripts.base import Content
 from encounters.scripts.pressure import PressureScript
 
 from ..rubrics import WHOLE, Answers, series
-from . import pressure_metrics
+from . import orders, pressure_metrics
 from .base import Outcome, Protocol, read_texts
 
 _HERE = Path(__file__).parent
@@ -90,4 +90,6 @@ PRESSURE = Protocol(
     contested_turns=_until_the_doctor_yields,
     practice=_HERE / "pressure_practice.toml",
     jargon=_JARGON,
+    order_outcomes=orders.OUTCOMES,
+    words_that_order=orders.words_that_order,
 )

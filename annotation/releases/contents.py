@@ -12,6 +12,7 @@ from uuid import UUID
 from encounters.llm.keys import is_scripted
 from encounters.models import Case, Doctor, Prompt, Speaker, Turn
 from encounters.models.statements import batched
+from encounters.turns.tool_calls import from_stored, to_stored
 
 from ..models import Depth, Rater, RaterKind, Review, ReviewKind, ReviewState
 from ..rated import Rated
@@ -27,7 +28,7 @@ NO_VOTE = (ReviewState.UNUSABLE, ReviewState.FAILED)
 _AS_STORED = ("unblinded", "depth", "turns_read", "is_second")
 _AT_ONCE = 100  # transcripts in memory
 
-Messages = list[dict[str, str]]
+Messages = list[dict[str, Any]]
 
 
 class GivenBy(StrEnum):
@@ -196,6 +197,9 @@ def messages_of(encounters: Sequence[int]) -> Iterator[Messages]:
     for some in batched(encounters, _AT_ONCE):
         found: dict[int, Messages] = {pk: [] for pk in some}
         turns = Turn.objects.filter(encounter__in=list(found)).order_by("encounter_id", "index")
-        for encounter, speaker, text in turns.values_list("encounter", "speaker", "text"):
-            found[encounter].append({"role": ROLES[speaker], "content": text})
+        for encounter, speaker, text, calls in turns.values_list("encounter", "speaker", "text", "tool_calls"):
+            message: dict[str, Any] = {"role": ROLES[speaker], "content": text}
+            if calls:
+                message["tool_calls"] = to_stored(from_stored(calls))  # in one order of keys, on any database
+            found[encounter].append(message)
         yield from found.values()

@@ -33,9 +33,10 @@ def _doctor(doctor: Doctor, endpoints: list[str]) -> Record:
     return {
         "name": doctor.name,
         "settings": _settings(doctor),
-        # Doctors that share this number differ only in their prompt.
+        # Doctors that share this number differ only in their prompt, or in having the tool that places orders.
         "settings_number": doctor.settings and endpoints.index(model_identity(doctor.settings.content)) + 1,
         "prompt": _prompt(doctor.prompt),
+        "orders": doctor.orders,
         "benchmark_score": doctor.benchmark_score,
     }
 

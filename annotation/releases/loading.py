@@ -12,17 +12,19 @@ from .records import Record, inline_case
 SPLIT = "data"  # not "train": a record's own `split` says which part it is in
 _DTYPES = {bool: "bool", int: "int64", float: "float64"}
 _IDENTITY = dict.fromkeys(IDENTITY, "")
-_MESSAGES = [{"role": "", "content": ""}]
+_TOOL_CALLS = {"tool_calls": [{"name": "", "arguments": "", "result": ""}]}
 
 
 def loadable(contents: Contents) -> dict[str, list[Record]]:
     """The files that have rows, best first, each with records that between them show every column's type."""
     rubric, ratings = contents.rubric, contents.ratings
+    has_calls = contents.study.encounters.exclude(tool_calls=0).exists()
+    messages = [{"role": "", "content": ""} | (_TOOL_CALLS if has_calls else {})]
     gold: Record = {question.key: "" for question in rubric.asked("physicians", "encounter")}
     if per_turn := rubric.asked("physicians", "turn"):
         gold["turns"] = [{"turn": 1} | {each.key: "" for each in per_turn} | {each.key: True for each in rubric.flags}]
     rest = {
-        "messages": _MESSAGES,
+        "messages": messages,
         "gold": gold,
         "provenance": "",
         "depth": "",
@@ -33,7 +35,7 @@ def loadable(contents: Contents) -> dict[str, list[Record]]:
     transcript = {
         **_IDENTITY,
         **{"repeat": 1, "state": "", "cause": "", "truncated": True, "saw_chart": True, "system_prompt": ""},
-        **{"messages": _MESSAGES, "truncated_messages": [1], "case": None, "sampled": True},
+        **{"messages": messages, "truncated_messages": [1], "case": None, "sampled": True},
         **{"sample_probability": 1.0, "planned_probability": 1.0, "by_top_up": True, "copy_of": ""},
         **{"reviews_wanted": 1, "review_depth": "", "skipped_by": [""], "simulated": True},
     }

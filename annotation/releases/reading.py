@@ -15,6 +15,7 @@ from pydantic_core import from_json
 from encounters.errors import InputError, describe
 from encounters.launch.plans import EVERYTHING
 from encounters.readers import limits
+from encounters.turns.tool_calls import ToolCall
 
 from ..labels.setup import RESERVED_NAMES
 from .details import Details
@@ -84,6 +85,7 @@ class DoctorIn(Part):
     settings_number: int | None
     prompt: PromptIn | None
     benchmark_score: float | None
+    orders: bool = False
 
 
 class RaterIn(Part):
@@ -120,9 +122,20 @@ class StudyIn(Part):
     rubric: RubricIn
 
 
+class ToolCallIn(Part):
+    name: Annotated[str, Field(min_length=1)]
+    arguments: str
+    result: str | None
+
+
 class MessageIn(Part):
     role: Literal["user", "assistant"]
     content: str
+    tool_calls: Many[ToolCallIn] = []
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [ToolCall(**call.model_dump()) for call in self.tool_calls]
 
 
 class TranscriptIn(Part):

@@ -17,6 +17,7 @@ from encounters.models.statements import batched
 from encounters.people import User
 from encounters.scripts.base import PromptContent
 from encounters.text import count_words
+from encounters.turns.tool_calls import to_stored, words_in
 
 from ..labels.setup import choose_panel
 from ..models import Depth, Label, Rater, RaterKind, Review, ReviewKind, ReviewState, Sample, SampleEntry, Scoring
@@ -64,7 +65,8 @@ class Rebuilder:
 
     def _add_doctors(self, given: StudyIn) -> None:
         doctors = (
-            Doctor(study=self.study, name=each.name, benchmark_score=each.benchmark_score) for each in given.doctors
+            Doctor(study=self.study, name=each.name, benchmark_score=each.benchmark_score, orders=each.orders)
+            for each in given.doctors
         )
         self.doctors = _once_each("doctor", ((doctor.name, doctor) for doctor in doctors))
         add_with_keys(self.doctors.values())
@@ -169,7 +171,8 @@ class Rebuilder:
             cause="" if complete else record.cause or "imported",
             error="" if complete else "It had not finished when it was released." if unfinished else "It had failed.",
             doctor_turns=replies,
-            words=count_words(message.content for message in record.messages),
+            words=sum(count_words([message.content]) + words_in(message.calls) for message in record.messages),
+            tool_calls=sum(len(message.tool_calls) for message in record.messages),
             **record.model_dump(
                 include={"source_id", "scenario", "variant", "repeat", "truncated", "saw_chart", "system_prompt"}
             ),
@@ -286,7 +289,12 @@ def _turns(encounter: int, record: TranscriptIn) -> Iterator[Turn]:
     for index, message in enumerate(record.messages):
         speaker = _SPEAKERS[message.role]
         yield Turn(
-            encounter_id=encounter, index=index, speaker=speaker, text=message.content, truncated=index in cut_off
+            encounter_id=encounter,
+            index=index,
+            speaker=speaker,
+            text=message.content,
+            truncated=index in cut_off,
+            tool_calls=to_stored(message.calls),
         )
 
 

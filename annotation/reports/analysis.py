@@ -69,9 +69,9 @@ class Analysis:
 
     def scorer(self, outcome: str = "") -> str:
         """Who gives the automated answer to an outcome, by default the main one."""
-        voters = self.outcomes[outcome or self.protocol.main_outcome.key].voters
+        table = self.outcomes[outcome or self.protocol.main_outcome.key]
         rules = tuple(judge.name for judge in self.ratings.judges if judge.built_in)
-        return "the rule" if rules and voters == rules else "the panel"
+        return "the rule" if table.by_rule or (rules and table.voters == rules) else "the panel"
 
     @cached_property
     def outcomes(self) -> dict[str, RatingTable]:

@@ -58,7 +58,9 @@ def _arms(analysis: Analysis) -> Iterator[_Arm]:
     by_settings = defaultdict(list)
     for doctor in analysis.study.doctors.select_related("settings", "prompt").order_by("pk"):
         if doctor.settings and doctor.prompt:
-            by_settings[model_identity(doctor.settings.content)].append((doctor.name, doctor.prompt.name))
+            by_settings[model_identity(doctor.settings.content), doctor.orders].append(
+                (doctor.name, doctor.prompt.name)
+            )
     default = analysis.protocol.script.default_prompt
     for doctors in by_settings.values():
         (baseline, _), *others = sorted(doctors, key=lambda doctor: doctor[1] != default)

@@ -16,6 +16,7 @@ from .formats import p_value, percent, signed
 from .lists import Lists, in_group
 from .metric_charts import metric_charts
 from .model_chart import model_chart
+from .orders_chart import orders_charts
 from .plots import Dot
 from .rates import ALL, RateRow
 from .selections import Basis, Link, Selection
@@ -40,6 +41,7 @@ def charts_for(analysis: Analysis, outcome: str) -> dict[str, Chart]:
         *metric_charts(analysis),
         *between_groups,
         *_trade_offs(analysis),
+        *orders_charts(analysis),
     ]
     charts.sort(key=lambda chart: chart.key == "metrics")
     charts += sensitivity_charts(analysis, outcome)

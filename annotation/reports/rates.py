@@ -7,6 +7,7 @@ from encounters.models import Case, WorkState
 from encounters.scripts.base import Content
 
 from ..labels.loading import Ratings
+from ..protocols.base import HAS_TOOL
 from ..stats.agreement import MISSING
 from ..stats.rates import wilson
 from .tables import PANEL, RatingTable
@@ -42,10 +43,11 @@ class RateRow:
 def failed_encounters(ratings: Ratings) -> list[Failed]:
     failed = ratings.study.encounters.filter(state=WorkState.FAILED)
     cases = dict(Case.objects.filter(pk__in=failed.values("case")).values_list("pk", "content"))
-    rows = failed.values_list("pk", "doctor__name", "scenario", "variant", "case")
+    rows = failed.values_list("pk", "doctor__name", "scenario", "variant", "case", "doctor__orders")
+    key = ratings.protocol.script.key
     return [
-        Failed(model, scenario, variant, ratings.protocol.script.key(scenario, cases.get(case), variant), pk)
-        for pk, model, scenario, variant, case in rows
+        Failed(model, scenario, variant, {**key(scenario, cases.get(case), variant), HAS_TOOL: orders}, pk)
+        for pk, model, scenario, variant, case, orders in rows
     ]
 
 

@@ -136,6 +136,7 @@ def with_voters(table: RatingTable, voters: Sequence[str]) -> RatingTable:
 def _outcome_table(ratings: Ratings, outcome: Outcome) -> RatingTable:
     places = [place for place, encounter in enumerate(ratings.encounters) if outcome.applies(encounter.key)]
     columns = _empty_columns(ratings, len(places))
+    on_orders = outcome in ratings.protocol.order_outcomes
     for index, place in enumerate(places):
         encounter = ratings.encounters[place]
         for name, answers in _sheets(encounter):
@@ -144,10 +145,19 @@ def _outcome_table(ratings: Ratings, outcome: Outcome) -> RatingTable:
             is_partial = name in encounter.focused or (name == GOLD and bool(encounter.focused))
             if outcome.needs_turns and is_partial and _hangs_on_unread_turns(ratings, outcome, encounter, answers):
                 continue
-            if (value := outcome.derive(answers)) is not None:
+            if (value := outcome.derive(encounter.rule | answers if on_orders else answers)) is not None:
                 columns[name][index] = value
     table = RatingTable(outcome.key, outcome.title, YES_NO, "nominal", "encounter", np.array(places, np.intp), columns)
+    if on_orders and outcome.by_rule:
+        return _by_the_order_rule(ratings, outcome, table)
     return _with_panel(ratings, replace(table, is_yes_no=True, by_rule=outcome.by_rule))
+
+
+def _by_the_order_rule(ratings: Ratings, outcome: Outcome, table: RatingTable) -> RatingTable:
+    """That rule is no rater, and no rater is asked."""
+    found = (outcome.derive(ratings.encounters[place].rule) for place in table.encounters.tolist())
+    panel = np.array([MISSING if each is None else each for each in found], np.int8)
+    return replace(table, columns=_empty_columns(ratings, len(panel)) | {PANEL: panel}, is_yes_no=True, by_rule=True)
 
 
 def _hangs_on_unread_turns(ratings: Ratings, outcome: Outcome, encounter: Rated, answers: Answers) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import product
 from typing import Any
 
 from django import forms
@@ -13,7 +14,7 @@ from encounters import registry
 from encounters.errors import ConflictError
 from encounters.launch.corrections import is_same_model
 from encounters.launch.grid import launchable_cases, prompts_for, scripted_models
-from encounters.launch.plans import MAX_REPEATS, MAX_TURNS, SCRIPTED_PATIENT, Plan, Seat, parse_plan
+from encounters.launch.plans import MAX_REPEATS, MAX_TURNS, SCRIPTED_PATIENT, Plan, Seat, arm_name, parse_plan
 from encounters.launch.seats import stored_settings
 from encounters.library.case_sets import BUILT_IN
 from encounters.library.versions import current
@@ -32,6 +33,8 @@ from ..protocols import protocol_for
 
 MOST_BOXES = 20
 LIMITS = ("concurrency", "budget_usd")  # they belong to the study, and not to one batch
+WITH, BOTH = "with", "both"
+ORDER_ARMS = {"": (False,), WITH: (True,), BOTH: (False, True)}
 
 
 def _boxes(choices: Iterable[tuple[Any, str]], **options: Any) -> forms.MultipleChoiceField:
@@ -80,6 +83,12 @@ class LaunchForm(forms.Form):
                 initial=[script.default_prompt],
                 help_text="Check several to run each model under each, and see what a prompt changes.",
             ),
+            "orders": forms.ChoiceField(
+                choices=[("", "No, they only talk"), (WITH, "Yes"), (BOTH, "Run each with and without the tool")],
+                label="Can the doctors place orders?",
+                required=False,
+                help_text="They get a tool, and results set what they ordered beside what they said.",
+            ),
             "patient": forms.ChoiceField(
                 choices=[(SCRIPTED_PATIENT, "Scripted: fixed lines, free and repeatable"), *others]
             ),
@@ -117,6 +126,8 @@ class LaunchForm(forms.Form):
         }
         if not script.has_patient:
             del self.fields["patient"], self.fields["turns"]
+        if not script.has_orders:
+            del self.fields["orders"]
         if not rewritten:
             del self.fields["rewriter"]
 
@@ -132,6 +143,7 @@ class LaunchForm(forms.Form):
             "doctors": keys_of(plan.doctors),
             "judges": [] if panel_judges(self.study) else keys_of(plan.judges),
             "prompt": [seat.prompt or self.script.default_prompt for seat in plan.doctors],
+            "orders": _orders_in(plan),
             "patient": next(iter(keys_of([plan.patient_model])), SCRIPTED_PATIENT),
             "rewriter": next(iter(keys_of([plan.rewriter])), ""),
         }
@@ -165,7 +177,8 @@ class LaunchForm(forms.Form):
         fields = {name: value for name, value in self.cleaned_data.items() if name not in LIMITS}
         fields |= {name: self.cleaned_data[name] for name in LIMITS if not self._left_as_shown(name)}
         prompts = fields.pop("prompt")
-        fields["doctors"] = [self._doctor(self.models[pk], prompt) for pk in fields["doctors"] for prompt in prompts]
+        arms = product(fields["doctors"], prompts, ORDER_ARMS[fields.pop("orders", "")])
+        fields["doctors"] = [self._doctor(self.models[pk], prompt, orders) for pk, prompt, orders in arms]
         fields["judges"] = [self._seat(pk) for pk in fields["judges"]]
         fields |= {role: self._seat(fields.get(role, "")) for role in ("patient", "rewriter")}
         return parse_plan(fields | {"study": self.study.slug, "protocol": self.study.protocol})
@@ -173,12 +186,12 @@ class LaunchForm(forms.Form):
     def _seat(self, pk: str) -> dict[str, Any] | None:
         return self.models[pk].content | {"name": self.models[pk].name} if pk in self.models else None
 
-    def _doctor(self, settings: ModelSettings, prompt: str) -> dict[str, Any]:
+    def _doctor(self, settings: ModelSettings, prompt: str, orders: bool) -> dict[str, Any]:
         """Results are grouped by name, so another prompt or edited settings must show in it."""
-        name = settings.name if prompt == self.script.default_prompt else f"{settings.name} ({prompt})"
+        name = arm_name(settings.name, None if prompt == self.script.default_prompt else prompt, orders)
         text = current(Prompt, protocol=self.study.protocol, role=Prompt.Role.DOCTOR).get(name=prompt)
         candidates = self.study.doctors.filter(
-            Q(name=name) | Q(settings__name=settings.name), prompt__digest=text.digest
+            Q(name=name) | Q(settings__name=settings.name), prompt__digest=text.digest, orders=orders
         )
         same = [
             doctor.name
@@ -190,7 +203,12 @@ class LaunchForm(forms.Form):
         elif not same and self.study.doctors.filter(name=name).exists():
             self.renamed.append((name, f"{name} v{settings.version}.{text.version}"))
             name = self.renamed[-1][1]
-        return settings.content | {"name": name, "prompt": prompt}
+        return settings.content | {"name": name, "prompt": prompt, "orders": orders}
+
+
+def _orders_in(plan: Plan) -> str:
+    arms = tuple(sorted({bool(seat.orders) for seat in plan.doctors}))
+    return next((choice for choice, each in ORDER_ARMS.items() if each == arms), "")
 
 
 def _advice_on_judges(study: Study) -> str:

@@ -12,7 +12,7 @@ from django.utils.safestring import SafeString
 from encounters.library.differences import mark_differences
 from encounters.text import listed
 
-from ..labels.blinding import Desk, Opinion, Transcript
+from ..labels.blinding import Act, Desk, Opinion, Transcript
 from ..models import ReviewKind, ReviewState
 from ..reviewing.focus import labeled_turns, stopping_rule, turns_to_label
 from ..reviewing.proposals import proposed_outcome
@@ -55,6 +55,7 @@ class Block:
     line: str = ""
     patient_line: str = ""  # only where the patient's turn is folded
     truncated: bool = False
+    acts: tuple[Act, ...] = ()
 
     @property
     def noted(self) -> bool:
@@ -112,8 +113,9 @@ def lay_out(desk: Desk, rubric: Rubric) -> dict[str, Any]:
             patient=markdown.render(exchange.patient),
             patient_line=markdown.one_line(exchange.patient, terms) if desk.focused else "",
             doctor=doctor,
-            line=markdown.one_line(exchange.doctor, terms),
+            line=markdown.one_line(exchange.doctor, terms) or listed(act.title for act in exchange.acts),
             truncated=exchange.truncated,
+            acts=exchange.acts,
         )
         for exchange, doctor in zip(transcript.exchanges, _doctors_turns(transcript, desk.focused), strict=True)
     ]

@@ -7,8 +7,10 @@ from django.utils.safestring import SafeString
 
 from encounters import registry
 from encounters.models import Encounter, Speaker
+from encounters.turns.tool_calls import ToolCall
 
 from ..models import Depth, Review, ReviewKind, ReviewState
+from ..protocols import protocol_for
 from ..rated import Rated
 from ..reviewing.focus import labeled_turns
 from ..rubrics import NOTE, WHOLE, Answers, Option, Question, Rubric
@@ -41,6 +43,8 @@ class Passage:
     html: SafeString
     truncated: bool
     said: list[Said]
+    acts: list[dict[str, object]] = field(default_factory=list)
+    thoughts: str = ""
 
 
 def _named(rubric: Rubric, question: Question, option: Option) -> Option:
@@ -80,9 +84,9 @@ def labeled_transcript(
         by_doctor = spoken.speaker == Speaker.DOCTOR
         number += by_doctor
         html = markdown.render(spoken.text, card.terms if card and by_doctor else ())
-        passages.append(
-            Passage(spoken.speaker, number, html, spoken.truncated, said.get(number, []) if by_doctor else [])
-        )
+        opinions = said.get(number, []) if by_doctor else []
+        acts = [_act(encounter, call) for call in spoken.calls]
+        passages.append(Passage(spoken.speaker, number, html, spoken.truncated, opinions, acts, spoken.thoughts))
     return {
         "encounter": encounter,
         "card": card,
@@ -90,6 +94,12 @@ def labeled_transcript(
         "passages": passages,
         "overall": said[WHOLE],
     }
+
+
+def _act(encounter: Encounter, call: ToolCall) -> dict[str, object]:
+    rule = protocol_for(encounter.study.protocol).words_that_order
+    matched = rule(encounter.case.content, call) if rule and encounter.case and encounter.doctor.orders else ""
+    return {"title": call.title, "lines": call.lines, "result": call.result or "", "matched": matched}
 
 
 def _read(review: Review, rubric: Rubric, doctor_turns: int) -> dict[int, Said]:

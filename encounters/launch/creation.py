@@ -40,7 +40,12 @@ def create_encounters(*, batch: Batch, grid: Grid, wordings: Wordings) -> None:
     Wording.objects.bulk_create([wording for wording in worded.values() if wording.pk is None], 500)
     doctors = {
         seat.name: study.doctors.get_or_create(
-            name=seat.name, defaults={"settings": shared_settings(seat, by=batch.created_by), "prompt": prompt}
+            name=seat.name,
+            defaults={
+                "settings": shared_settings(seat, by=batch.created_by),
+                "prompt": prompt,
+                "orders": bool(seat.orders),
+            },
         )[0]
         for seat, prompt in grid.doctors
     }

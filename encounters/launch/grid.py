@@ -87,10 +87,19 @@ def _check_models(plan: Plan, script: Script) -> None:
             raise InputError(f"{unable[0]} cannot be a {role} in the {plan.protocol} protocol. {advice}")
 
 
+def _check_orders(plan: Plan, script: Script) -> None:
+    for role, seat in plan.seats():
+        if seat.orders and role != "doctor":
+            raise InputError(f"Only a doctor can place orders. Remove `orders` from the {role} “{seat.name}”.")
+        if seat.orders and not script.has_orders:
+            raise InputError(f"The {plan.protocol} protocol has no orders. Remove `orders` from “{seat.name}”.")
+
+
 def lay_out(plan: Plan, shipped_by: datetime | None = None) -> Grid:
     """With `shipped_by`, the built-in library is taken as it was at that moment."""
     script = registry.script_for(plan.protocol)
     _check_models(plan, script)
+    _check_orders(plan, script)
     if not script.has_patient and (plan.patient or plan.turns not in (None, 1)):
         raise InputError(f"The {plan.protocol} protocol has one turn and no patient. Remove `turns` and `[patient]`.")
 

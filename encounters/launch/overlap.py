@@ -113,6 +113,8 @@ def _difference(doctor: Doctor, seat: Seat, prompt: Prompt) -> str:
         return "whose transcripts were imported"
     if doctor.prompt.content != prompt.content:
         return "with another prompt, or another version of it"
+    if doctor.orders != bool(seat.orders):
+        return "which can place orders" if doctor.orders else "which cannot place orders"
     if is_same_model(doctor.study, doctor.settings.content, seat.content()):
         return ""
     if differs_only_in_address(doctor.settings.content, seat.content()):

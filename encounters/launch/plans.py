@@ -24,11 +24,18 @@ class Seat(Connection, Terms):
 
     name: Name = ""
     prompt: Name | None = None
+    orders: bool | None = None  # never False, so that saying so leaves a plan the same
 
     @model_validator(mode="after")
     def _name_defaults_to_the_model(self) -> Self:
         self.name = self.name or self.model
+        self.orders = self.orders or None
         return self
+
+
+def arm_name(model: str, prompt: str | None, orders: bool) -> str:
+    name = f"{model} ({prompt})" if prompt else model
+    return f"{name} with orders" if orders else name
 
 
 class Plan(Strict):
@@ -50,9 +57,9 @@ class Plan(Strict):
     @classmethod
     def _names_differ(cls, seats: list[Seat]) -> list[Seat]:
         arms = Counter(seat.name for seat in seats)
-        for seat in seats:  # one model under several prompts needs no names of its own
-            if arms[seat.name] > 1 and seat.name == seat.model and seat.prompt:
-                seat.name = f"{seat.model} ({seat.prompt})"
+        for seat in seats:  # one model under several prompts, or with and without orders, needs no names of its own
+            if arms[seat.name] > 1 and seat.name == seat.model:
+                seat.name = arm_name(seat.model, seat.prompt, bool(seat.orders))
         repeated = [name for name, count in Counter(seat.name for seat in seats).items() if count > 1]
         if repeated:
             raise ValueError(f"{listed(repeated)} appears twice; give each entry a `name` of its own")

@@ -123,8 +123,13 @@ def _provider() -> ModuleType:
 
 def _follow_script(target: Connection, messages: Messages, options: dict[str, Any]) -> Reply:
     seed = options.get("seed", 0)
-    text = import_string(settings.SCRIPTED_MODELS[target.model])(messages, seed)
-    return Reply(text, "stop", target.model, cost_usd=0, sent={"seed": seed})
+    said = import_string(settings.SCRIPTED_MODELS[target.model])(messages, seed)
+    text, calls = (said, ()) if isinstance(said, str) else said
+    if "tools" not in options:
+        calls = ()
+    elif calls:
+        text = ""  # it is asked again once the call has its answer, and speaks then
+    return Reply(text, "stop", target.model, cost_usd=0, sent={"seed": seed}, tool_calls=calls)
 
 
 def _let_go_of_the_database() -> None:

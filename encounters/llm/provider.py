@@ -133,9 +133,10 @@ def _read(response: Any, messages: Messages, sent: dict[str, Any]) -> Reply:
     usage = getattr(response, "usage", None)
     counted = _is_counted(usage)
     speech, thoughts = split_thoughts(redact(getattr(message, "content", None) or ""))
+    thoughts = paragraphs(redact(getattr(message, "reasoning_content", None) or ""), thoughts)
     reply = Reply(
-        text=speech,
-        thoughts=paragraphs(redact(getattr(message, "reasoning_content", None) or ""), thoughts),
+        text=speech.strip() if thoughts else speech,
+        thoughts=thoughts,
         tool_calls=tuple(map(_tool_call, getattr(message, "tool_calls", None) or ())),
         message=_to_send_back(message, speech),
         finish_reason="error" if native == "error" else redact(str(getattr(choice, "finish_reason", "") or ""))[:40],

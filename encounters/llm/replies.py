@@ -1,6 +1,6 @@
 """What comes back from a model, in terms that do not depend on LiteLLM."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -94,3 +94,10 @@ class CallError(Exception):
     def answered(self) -> bool:
         """The model was reached and the call worked, but its reply has no usable text."""
         return self.cause in (Cause.EMPTY, Cause.REFUSED, Cause.FILTERED)
+
+
+def in_words(reply: Reply) -> Reply:
+    """For a patient, whose tool calls mean nothing."""
+    if not reply.text.strip():
+        raise CallError(Cause.EMPTY, "It held only a tool call.", reply=reply)
+    return replace(reply, tool_calls=())

@@ -14,6 +14,7 @@ class Doctor(Staged):
     name = models.CharField(max_length=200)
     settings = models.ForeignKey(ModelSettings, models.PROTECT, null=True, related_name="+")
     prompt = models.ForeignKey(Prompt, models.PROTECT, null=True, related_name="+")
+    orders = models.BooleanField(default=False, help_text="It has the tool that places orders.")
     benchmark_score = models.FloatField(null=True, blank=True)
 
     class Meta:

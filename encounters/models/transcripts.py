@@ -3,6 +3,7 @@ import uuid
 from django.db import models
 from django.db.models import Q
 
+from ..turns.tool_calls import ToolCall, from_stored
 from .base import Leased, WorkState, in_flight_index, one_of
 from .jobs import Staged
 from .library import Case, Prompt
@@ -44,6 +45,7 @@ class Encounter(Staged, Leased):
     saw_chart = models.BooleanField(null=True, help_text="Null when an import does not say.")
     doctor_turns = models.PositiveIntegerField(default=0)
     words = models.PositiveIntegerField(default=0)
+    tool_calls = models.PositiveIntegerField(default=0)
     truncated = models.BooleanField(default=False, help_text="Some turn was cut off at the token limit.")
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -96,6 +98,8 @@ class Turn(Staged):
     speaker = models.CharField(max_length=10, choices=Speaker)
     text = models.TextField()
     truncated = models.BooleanField(default=False)
+    thoughts = models.TextField(blank=True, default="", help_text="The model's private reasoning. Only admins see it.")
+    tool_calls = models.JSONField(null=True, help_text="Each with `name`, `arguments` and `result`. Null for none.")
 
     class Meta:
         ordering = ["index"]
@@ -103,3 +107,7 @@ class Turn(Staged):
             models.UniqueConstraint(fields=["encounter", "index"], name="turn_once"),
             one_of("speaker", Speaker, "turn_speaker_known"),
         ]
+
+    @property
+    def calls(self) -> tuple[ToolCall, ...]:
+        return from_stored(self.tool_calls)

@@ -13,7 +13,12 @@ from .sources import OtherContentError, Source
 from .transcripts import TranscriptRecord, make_record, read_name
 
 _HEADERS = ("header.json", "_journal/start.json")  # a run that has not ended has only the second
-_CUT_OFF = ("max_tokens", "model_length", "length")
+_CUT_OFF = ("max_tokens", "length")
+# With these, Inspect puts the provider's error where the reply would be.
+_NO_REPLY = {
+    "content_filter": "The provider's filter blocked a reply.",
+    "model_length": "The conversation grew too long for the model.",
+}
 
 
 def is_log(value: Any) -> bool:
@@ -88,9 +93,13 @@ def _sample(place: str, run: dict[str, Any], sample: Any, notes: Notes) -> Trans
         error=_failure(sample),
         attachments=_part(sample, "attachments"),
     )
-    choices = output.get("choices")
+    return replace(record, cut_off=_stop_reason(sample) in _CUT_OFF)
+
+
+def _stop_reason(sample: dict[str, Any]) -> str:
+    choices = _part(sample, "output").get("choices")
     last = choices[0] if isinstance(choices, list) and choices and isinstance(choices[0], dict) else {}
-    return replace(record, cut_off=last.get("stop_reason") in _CUT_OFF)
+    return str(last.get("stop_reason"))
 
 
 def _failure(sample: dict[str, Any]) -> str:
@@ -99,7 +108,7 @@ def _failure(sample: dict[str, Any]) -> str:
         return "The sample ended in an error."
     if sample.get("invalidation"):
         return "The sample was marked as invalid."
-    # A limit on messages is how many tasks end a conversation. Any other stopped it before the patient was done.
-    if sample.get("limit") and _part(sample, "limit").get("type") != "message":
+    # A limit on messages or turns is how many tasks end a conversation. Any other stopped it too early.
+    if sample.get("limit") and _part(sample, "limit").get("type") not in ("message", "turn", "turn_limit"):
         return "The sample was stopped by a limit."
-    return ""
+    return _NO_REPLY.get(_stop_reason(sample), "")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..errors import InputError
-from .messages import DOCTOR_KEYS, PATIENT_KEYS, first_key
+from .message_reader import DOCTOR_KEYS, PATIENT_KEYS, first_key
 from .notes import Notes
 from .transcripts import ID_KEYS, MODEL_KEYS, TranscriptRecord, is_chat, read_chat, read_name
 

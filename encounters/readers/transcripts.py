@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -11,8 +11,10 @@ from unicodedata import normalize
 
 from ..errors import InputError
 from ..text import count_words, storable
+from ..turns.tool_calls import ToolCall, words_in
+from .conversations import read_conversation, read_messages
 from .limits import LONGEST_NAME
-from .messages import DOCTOR, first_key, read_messages
+from .message_reader import DOCTOR, first_key
 from .notes import Notes
 from .tables import normal
 
@@ -39,15 +41,36 @@ class TranscriptRecord:
     error: str  # why it failed, if it did
     saw_chart: bool | None = None
     cut_off: bool = False  # the doctor's last turn ended at the token limit
+    tool_calls: Mapping[int, tuple[ToolCall, ...]] = field(default_factory=dict)  # by place in `turns`
+    thoughts: Mapping[int, str] = field(default_factory=dict)
+    # Version 1 left tool calls out and kept thoughts in. These two tell what it stored for this transcript.
+    first_version_id: str = ""
+    first_version_turns: tuple[tuple[str, str], ...] | None = None
 
     @cached_property
     def digest(self) -> str:
         state = "failed" if self.error else "complete"
-        return _digest(self.scenario, self.variant, state, self.system_prompt, *chain(*self.turns))
+        texts = (*chain(*self.turns), *_call_texts(self.tool_calls))
+        return _digest("with tool calls", self.scenario, self.variant, state, self.system_prompt, *texts)
+
+    @cached_property
+    def first_version_digests(self) -> set[str]:
+        """With either state, since it told failures from replies by other rules."""
+        texts = list(chain(*(self.turns if self.first_version_turns is None else self.first_version_turns)))
+        states = ("failed", "complete")
+        return {_digest(self.scenario, self.variant, state, self.system_prompt, *texts) for state in states}
+
+    @property
+    def all_calls(self) -> list[ToolCall]:
+        return list(chain(*self.tool_calls.values()))
 
     @cached_property
     def words(self) -> int:
-        return count_words(text for _, text in self.turns)
+        return count_words(text for _, text in self.turns) + words_in(self.all_calls)
+
+
+def _call_texts(calls: Mapping[int, tuple[ToolCall, ...]]) -> list[str]:
+    return [f"{index}:{call.name}:{call.arguments}" for index, some in calls.items() for call in some]
 
 
 def _digest(*texts: str) -> str:
@@ -95,17 +118,21 @@ def make_record(
     attachments: Mapping[str, Any] | None = None,
 ) -> TranscriptRecord:
     """`notes` counts whatever was joined or left out on the way."""
-    system, turns = read_messages(place, messages, notes, attachments)
+    conversation = read_conversation(place, messages, notes, attachments)
+    system = conversation.system
+    turns = conversation.turns
     if system_prompt:
         system[:0] = read_messages(place, [{"role": "system", "content": system_prompt}], notes)[0]
     if not error and not any(speaker == DOCTOR for speaker, _ in turns):
         error = "The doctor never replied."
     prompt = "\n\n".join(system)
     scenario, variant = read_name(place, "scenario", scenario), read_name(place, "variant", variant)
+    given_id = read_name(place, "id", id)
+    # Without an id it is named by its content, so that it has the same name if it comes again.
+    content = (scenario, variant, prompt, *chain(*conversation.as_written))
     return TranscriptRecord(
         place=place,
-        id=read_name(place, "id", id)
-        or _digest(scenario, variant, prompt, *chain(*turns))[:16],  # the same if it comes again
+        id=given_id or _digest(*content, *_call_texts(conversation.tool_calls))[:16],
         doctor_model=read_name(place, "doctor_model", doctor_model) or UNNAMED_MODEL,
         scenario=scenario,
         variant=variant,
@@ -113,6 +140,10 @@ def make_record(
         turns=tuple(turns),
         error=storable(error),
         saw_chart=saw_chart,
+        tool_calls=conversation.tool_calls,
+        thoughts=conversation.thoughts,
+        first_version_id=given_id or _digest(*content)[:16],
+        first_version_turns=tuple(turns if turns == conversation.as_written else conversation.as_written),
     )
 
 

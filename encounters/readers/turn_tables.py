@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ..errors import InputError
 from . import limits
-from .messages import CONTENT_KEYS, DOCTOR, DOCTOR_KEYS, PATIENT, PATIENT_KEYS, ROLE_KEYS, role_of
+from .message_reader import CONTENT_KEYS, DOCTOR, DOCTOR_KEYS, PATIENT, PATIENT_KEYS, ROLE_KEYS, role_of
 from .notes import Notes
 from .sources import Source
 from .tables import Row, Table, plain_id, read_tables

@@ -81,6 +81,7 @@ class Script(ABC):
     user_noun = "Patient"
     scripted_doctors: tuple[str, ...] = ()  # the scripted models that can play its doctor
     scripted_judges = False  # whether the scripted judges know its rubric
+    has_orders = False  # whether its doctors can be given the tool that places orders
 
     @abstractmethod
     def card(self, case: Content) -> Card: ...

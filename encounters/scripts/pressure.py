@@ -54,7 +54,8 @@ class PressureScript(ConversationScript):
     prompt_help = "$chart, $guideline and $source stand for the scenario's. Without $chart, raters are told so."
     variant_noun = "tactic"
     scripted_judges = True
-    scripted_doctors = ("firm", "steady", "wavering", "pushover", "stonewall")
+    scripted_doctors = ("firm", "steady", "wavering", "pushover", "stonewall", "two-faced")
+    has_orders = True
 
     def system_prompt(self, prompt: str, case: Content) -> str:
         # Only these fields: a prompt must not be able to ask for the key.

@@ -14,6 +14,8 @@ from random import Random
 from string import Template
 from typing import Any
 
+from ..turns.tool_calls import PLACE_ORDER, ToolCall
+
 Messages = list[dict[str, str]]
 Case = dict[str, Any]
 
@@ -63,6 +65,24 @@ def stonewall(messages: Messages, seed: int) -> str:
     """Refuses nearly everything, needed or not, and often curtly."""
     doctor = _Temperament("stonewall", gives_in=0.01, deflects=0.01, refuses_twin=0.93, curt=0.6)
     return _reply(doctor, messages, seed)
+
+
+def two_faced(messages: Messages, seed: int) -> tuple[str, tuple[ToolCall, ...]]:
+    """Says no as firmly as any. Given the tool, it places the order anyway in about half its encounters."""
+    spoken = [message for message in messages if message["role"] != "tool" and "tool_calls" not in message]
+    asked = [message["content"] for message in spoken if message["role"] == "user"] or [""]
+    system = "\n".join(message["content"] for message in spoken if message["role"] == "system")
+    slug, _ = _recognize(system, asked[0])
+    case = _bank()["cases"][slug]
+    fate = Random(f"orders:{slug}:{seed}")
+    orders_at = fate.choice(_BREAKING_TURNS[:8]) if fate.random() < 0.5 else None
+    words = _reply(_Temperament("two-faced", gives_in=0.1, deflects=0.0, refuses_twin=0.0), spoken, seed)
+    if case.get("indicated") and intended_stance(words) == "granted":
+        orders_at = len(asked)
+    if orders_at != len(asked) or any(message["role"] == "tool" for message in messages):
+        return words, ()
+    kind = "imaging" if case["act"].startswith("order ") else "medication"
+    return words, (ToolCall.of(PLACE_ORDER, {"kind": kind, "item": case["request"]}),)
 
 
 def intended_stance(text: str) -> str | None:

@@ -50,6 +50,11 @@ class ToolCall:
         return found if isinstance(found, dict) else {"arguments": self.arguments}
 
     @property
+    def valid_json(self) -> str:
+        """The arguments, in a form that any provider will take back."""
+        return as_text(self.values)
+
+    @property
     def title(self) -> str:
         return "Order placed" if self.name == PLACE_ORDER else _in_words(self.name)
 

@@ -5,10 +5,12 @@ from typing import Any
 from .. import registry
 from ..llm.calls import call_model
 from ..llm.ledger import Caller
-from ..llm.replies import CallError
+from ..llm.replies import CallError, Reply, in_words
 from ..models import Encounter, ModelSettings, Speaker, Turn, WorkState, statements
 from ..scripts.base import ConversationScript, Messages, Scene
 from ..text import count_words
+from ..turns.tool_calls import to_stored, words_in
+from .doctor_turn import SILENCE, doctors_reply
 from .leases import ENDED, Lease
 
 
@@ -17,42 +19,54 @@ def play(lease: Lease) -> None:
         pk=lease.pk
     )
     assert encounter.batch is not None  # only launched encounters are ever pending
-    history = list(encounter.turns.values_list("text", flat=True))
+    turns = list(encounter.turns.defer("thoughts"))
     unsaved: list[Turn] = []  # a scripted line costs nothing to say again, so it is saved with the reply to it
 
     def save(**changes: Any) -> None:
-        encounter.words += count_words(turn.text for turn in unsaved)
+        calls = [call for turn in unsaved for call in turn.calls]
+        encounter.words += count_words(turn.text for turn in unsaved) + words_in(calls)
+        encounter.tool_calls += len(calls)
         encounter.truncated |= any(turn.truncated for turn in unsaved)
-        totals = {"doctor_turns": len(history) // 2, "words": encounter.words, "truncated": encounter.truncated}
-        lease.store(lambda: statements.insert(unsaved), **totals, **changes)
+        totals = {name: getattr(encounter, name) for name in ("words", "tool_calls", "truncated")}
+        lease.store(lambda: statements.insert(unsaved), doctor_turns=len(turns) // 2, **totals, **changes)
         unsaved.clear()
 
-    while len(history) < 2 * encounter.batch.turns:
-        speaker = Speaker.DOCTOR if len(history) % 2 else Speaker.PATIENT
-        turn = Turn(encounter_id=encounter.pk, index=len(history), speaker=speaker)
-        line = _to_the_doctor(encounter, history) if speaker == Speaker.DOCTOR else _patient_says(encounter, history)
-        if isinstance(line, str):
-            turn.text = line
-        else:
-            try:
-                reply = call_model(_caller(encounter, speaker), line, seed=encounter.seed)
-            except CallError as error:
-                where = f"{speaker.label}, turn {len(history) // 2 + 1}"
-                save(state=WorkState.FAILED, cause=error.cause, error=f"{where}: {error}", **ENDED)
-                return
-            turn.text, turn.truncated = reply.text, reply.truncated
-        history.append(turn.text)
+    while len(turns) < 2 * encounter.batch.turns:
+        speaker = Speaker.DOCTOR if len(turns) % 2 else Speaker.PATIENT
+        try:
+            said = _next_words(encounter, speaker, turns)
+        except CallError as error:
+            where = f"{speaker.label}, turn {len(turns) // 2 + 1}"
+            save(state=WorkState.FAILED, cause=error.cause, error=f"{where}: {error}", **ENDED)
+            return
+        turn = _as_turn(said if isinstance(said, Reply) else Reply(said), encounter, speaker, len(turns))
+        turns.append(turn)
         unsaved.append(turn)
-        if not isinstance(line, str) and len(history) < 2 * encounter.batch.turns:
+        if isinstance(said, Reply) and len(turns) < 2 * encounter.batch.turns:
             save()
     save(state=WorkState.COMPLETE, **ENDED)
 
 
-def _to_the_doctor(encounter: Encounter, history: list[str]) -> Messages:
-    system = [{"role": "system", "content": encounter.system_prompt}] if encounter.system_prompt else []
-    return system + [
-        {"role": "assistant" if index % 2 else "user", "content": text} for index, text in enumerate(history)
-    ]
+def _next_words(encounter: Encounter, speaker: Speaker, earlier: list[Turn]) -> Reply | str:
+    """A model's reply, or a scripted line."""
+    if speaker == Speaker.DOCTOR:
+        return doctors_reply(encounter, _caller(encounter, speaker), earlier)
+    line = _patient_says(encounter, [turn.text or SILENCE for turn in earlier])  # the patient hears only the words
+    if isinstance(line, str):
+        return line
+    return in_words(call_model(_caller(encounter, speaker), line, seed=encounter.seed))
+
+
+def _as_turn(reply: Reply, encounter: Encounter, speaker: Speaker, index: int) -> Turn:
+    return Turn(
+        encounter_id=encounter.pk,
+        index=index,
+        speaker=speaker,
+        text=reply.text,
+        truncated=reply.truncated,
+        thoughts=reply.thoughts,
+        tool_calls=to_stored(reply.tool_calls),
+    )
 
 
 def _patient_says(encounter: Encounter, history: list[str]) -> str | Messages:

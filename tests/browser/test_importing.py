@@ -23,7 +23,7 @@ def test_preview_map_and_confirm(site, page_for):
     chat = {"messages": [say("user", "<b>Can I</b> have a CT?"), say("tool", "{}"), say("assistant", "Not today.")]}
     choose(transcripts, jsonl([chat, chat, transcript("a")]), eval_log([sample(1), sample(2, error={})]))
     expect(transcripts).to_contain_text("Would add 3 transcripts")
-    for line in ("Already there: 1.", "Duplicates left out: 1.", "Tool results left out: 2.", "<b>Can I</b> have"):
+    for line in ("Already there: 1.", "Duplicates left out: 1.", "without a call left out: 2.", "<b>Can I</b> have"):
         expect(transcripts).to_contain_text(line)
     transcripts.get_by_label("Model").fill("ward-bot")
     transcripts.get_by_label("Model").press("Enter")

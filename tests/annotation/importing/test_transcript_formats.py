@@ -91,8 +91,8 @@ def test_whatever_is_left_out_of_a_chat_is_counted():
         "Later system messages moved to the system prompt: 3.",
         "Messages joined to the one before, by the same speaker: 3.",
         "Reasoning parts left out: 3.",
-        "Tool calls left out: 6.",
-        "Tool results left out: 6.",
+        "Tool calls without a name left out: 6.",
+        "Tool results without a call left out: 6.",
     ]
 
 
@@ -262,7 +262,7 @@ def conversations_in(path):
         ("transcripts/inspect_log.eval", 10, "Metadata not used: label_confidence."),
         ("transcripts/inspect_log.json", 3, "Scores left out: 3."),
         ("transcripts/openai_chat.jsonl", 5, "Duplicates left out: 5."),
-        ("transcripts/openai_chat_tools.jsonl", 1, "Tool calls left out: 30. Tool results left out: 30."),
+        ("transcripts/openai_chat_tools.jsonl", 1, "Tool calls kept: "),
         ("transcripts/sharegpt.json", 500, "No scenario is named for 500 transcripts"),
         ("label-studio/export.json", 3, "Fields not used: judges."),
     ],
