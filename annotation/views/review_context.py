@@ -53,8 +53,8 @@ class Block:
     patient: SafeString | None = None
     doctor: SafeString | None = None
     line: str = ""
-    patient_line: str = ""  # only where the patient's turn is folded
     truncated: bool = False
+    patient_line: str = ""  # only where the patient's turn is folded
     acts: tuple[Act, ...] = ()
 
     @property
