@@ -18,6 +18,7 @@ from annotation.judging.run import due_verdicts
 from annotation.models import Rater
 from annotation.reviewing.assignments import lapse_everywhere
 from encounters.jobs.clearing import clear_abandoned
+from encounters.jobs.steps import stepped
 from encounters.llm.postponing import stopping
 from encounters.models import Batch, BatchState, Job, Probe, Study
 from encounters.models.statements import writing
@@ -52,10 +53,12 @@ class Dispatcher:
         self.study = study
         self.trouble = ""
         self._next_beat = 0.0
+        self._next_sign = 0.0
         self._threads = _Threads()
         self._clearing: threading.Thread | None = None
 
     def run(self, until: Callable[[], bool]) -> None:
+        stepped.connect(self._show_life)
         try:
             while True:
                 work_ended.clear()
@@ -71,19 +74,28 @@ class Dispatcher:
                 stopping.set()
                 heartbeat.wait_until_idle()
         finally:
+            stepped.disconnect(self._show_life)
             self._leave()
 
     def beat(self) -> None:
         if time.monotonic() < self._next_beat:
+            return
+        self._show_life()
+        if not self.study:
+            lapse_everywhere()
+            self._clear_up()
+        self._next_beat = self._next_sign
+
+    def _show_life(self, **signal: Any) -> None:
+        """Also between the steps of a large launch, which keeps this thread from its rounds."""
+        if signal and time.monotonic() < self._next_sign:
             return
         if self.study:
             with writing():
                 Study.objects.filter(pk=self.study.pk).update(reserved_until=expiry())
         else:
             workers.note_alive(self.trouble)
-            lapse_everywhere()
-            self._clear_up()
-        self._next_beat = time.monotonic() + (1 if self.study else workers.BEAT_SECONDS)
+        self._next_sign = time.monotonic() + (1 if self.study else workers.BEAT_SECONDS)
 
     def _clear_up(self) -> None:
         """After jobs that were killed. That can take a minute, in which other work must go on."""

@@ -5,9 +5,11 @@ from contextlib import suppress
 
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import OperationalError, transaction
+from django.db.models import QuerySet
 
 from encounters import audit
 from encounters.errors import ConflictError, InputError, NothingToRunError, UnknownNameError
+from encounters.jobs.running import BusyError, finishing, running_on, when_finishing
 from encounters.launch.corrections import correct_from_plan
 from encounters.launch.creation import ask_for_rewordings, create_encounters, next_number
 from encounters.launch.grid import lay_out
@@ -17,15 +19,16 @@ from encounters.launch.resuming import batch_of_plan, has_begun, supersede
 from encounters.launch.seats import require_known_models, settings_for, shared_settings
 from encounters.llm.endpoints import set_terms
 from encounters.llm.keys import redact
-from encounters.models import Batch, BatchState, Endpoint, Probe, Prompt, Study, WorkState
-from encounters.models.statements import writing
+from encounters.models import Batch, BatchState, Endpoint, JobKind, Probe, Prompt, Study, WorkState
+from encounters.models.statements import batched, writing
 from encounters.people import User
 from encounters.permissions import require_role, require_scenario_writer
 from encounters.studies import change_study, lock_study, open_study, require_admin_of
 from encounters.work.leases import requeue
 
 from ..judging.panels import judges_for, propose_panel, wait_again
-from ..judging.run import ask_judges
+from ..judging.rules import rule_raters
+from ..judging.run import ask_judges, unheard
 from ..judging.starting import own_judging, start_judging
 from ..labels.setup import free_name
 from ..models import Rater, RaterKind, ReviewState
@@ -100,10 +103,12 @@ def retry_batch(*, batch: Batch, by: User | None) -> None:
         raise ConflictError(f"Batch {batch.number} was canceled. Launch its plan again to add what it did not run.")
     plan = parse_plan(batch.plan)
     if batch.state == BatchState.STARTED and batch_progress(batch).succeeded and not unfinished_elsewhere(batch, plan):
-        if not plan.doctors and not own_judging(batch):
-            _seat_judges(batch, plan)  # the study may have grown, or have chosen another panel since
-        if batch_progress(batch).succeeded:
+        if plan.doctors or own_judging(batch):
             return
+        if _has_every_verdict(batch.study, plan):  # otherwise the study has grown, and a worker adds the rest
+            _seat_judges(batch, plan)  # it may have chosen another panel since
+            if batch_progress(batch).succeeded:
+                return
     batch.state, batch.error = BatchState.CHECKING, ""
     batch.save(update_fields=["state", "error"])
     batch.probes.all().delete()
@@ -119,14 +124,19 @@ def _send_probes(batch: Batch, plan: Plan) -> None:
     )
 
 
+class _OvertakenError(Exception):
+    """The batch or the panel changed while the batch's work was being stored. The next look starts afresh."""
+
+
 def start_checked_batches(study: Study) -> None:
-    """Workers call this as they look for work."""
-    for batch in study.batches.filter(state=BatchState.CHECKING).exclude(probes__state=WorkState.PENDING):
-        with suppress(ObjectDoesNotExist), writing():  # the study may be deleted meanwhile
-            lock_study(study)
-            batch.refresh_from_db()
-            if batch.state == BatchState.CHECKING and not batch.probes.filter(state=WorkState.PENDING).exists():
-                _start_or_refuse(batch)
+    """Workers call this as they look for work. A batch waits for any other job on its study."""
+    for batch in _checked(study.batches.all()):
+        with suppress(ObjectDoesNotExist, BusyError, _OvertakenError):  # the study may be deleted meanwhile
+            _start_or_refuse(batch)
+
+
+def _checked(batches: QuerySet[Batch]) -> QuerySet[Batch]:
+    return batches.filter(state=BatchState.CHECKING).exclude(probes__state=WorkState.PENDING)
 
 
 def _start_or_refuse(batch: Batch) -> None:
@@ -134,57 +144,87 @@ def _start_or_refuse(batch: Batch) -> None:
     problems = list(dict.fromkeys(f"{probe.settings.content['model']}: {probe.error}" for probe in failed))[:10]
     if not problems:
         try:
-            if not _start(batch):
-                return
+            with running_on(batch.study, JobKind.LAUNCH, batch.created_by, wait=False):
+                _start(batch)
+            return
+        except (OperationalError, BusyError, _OvertakenError):
+            raise  # the next look tries again
         except InputError as error:  # the library or the study changed while the models were being checked
             problems = [str(error)]
-        except OperationalError:
-            raise  # the database is away, and the next look tries again
         except Exception as error:
             # Left waiting, the batch would meet the same bug at every look, and hold up every other study's work.
             logger.exception("Cannot start batch %s of %s", batch.number, batch.study)
             problems = [redact(f"{type(error).__name__}: {error}")]
-    batch.state, batch.error = BatchState.REFUSED if problems else BatchState.STARTED, "\n".join(problems)
-    batch.save(update_fields=["state", "error"])
+    with writing():
+        lock_study(batch.study)
+        if _is_as_checked(batch):
+            Batch.objects.filter(pk=batch.pk).update(state=BatchState.REFUSED, error="\n".join(problems))
 
 
-@transaction.atomic
-def _start(batch: Batch) -> bool:
-    """False if it must go on waiting, now for the rewriter."""
-    wait_again(batch)
+def _is_as_checked(batch: Batch) -> bool:
+    """Whether nobody has started, canceled, corrected or retried it since it was read."""
+    return list(_checked(Batch.objects.filter(pk=batch.pk)).values_list("plan", flat=True)) == [batch.plan]
+
+
+def _start(batch: Batch) -> None:
+    """Call this in a job. If the batch must first wait for the rewriter, the job is left unfinished."""
+    if not _is_as_checked(batch):
+        return
+    when_finishing(lambda: _require(_is_as_checked(batch)))
+    when_finishing(lambda: wait_again(batch))
     if judging := own_judging(batch):
         start_judging(judging)
-        return True
-    plan = parse_plan(batch.plan)
+    elif not _add_work(batch):
+        return
+    with finishing():
+        Batch.objects.filter(pk=batch.pk).update(state=BatchState.STARTED, error="")
+
+
+def _require(unchanged: bool) -> None:
+    if not unchanged:
+        raise _OvertakenError
+
+
+def _add_work(batch: Batch) -> bool:
+    """False if it must go on waiting, now for the rewriter."""
+    plan, seated = parse_plan(batch.plan), []
     if batch.encounters.exists():
-        requeue(batch.verdicts.all())
+        when_finishing(lambda: requeue(batch.verdicts.all()))
     else:
         grid = lay_out(plan)
         wordings = grid.wordings(batch.study)
         if ask_for_rewordings(batch=batch, grid=grid, wordings=wordings):
             return False
         create_encounters(batch=batch, grid=grid, wordings=wordings)
-        _seat_judges(batch, plan)
-    take_over_unfinished(batch, plan)
+        seated = _seat_judges(batch, plan)
+    taken_over = take_over_unfinished(batch, plan)
     # Whichever batch first asked for the verdicts on its encounters, this one is not done until they are in.
-    judges = judges_for(batch)
+    judges = [*rule_raters(batch.study), *seated] if seated else judges_for(batch)
+    when_finishing(lambda: _require(set(judges_for(batch)) <= set(judges)))
     ask_judges(judges, batch.encounters.all(), batch)
     ask_judges(judges, inherited(batch.study, plan).exclude(batch=batch), batch)
+    for part in batched(taken_over):
+        ask_judges(judges, batch.study.encounters.filter(pk__in=part), batch)
     return True
 
 
-def _seat_judges(batch: Batch, plan: Plan) -> None:
+def _seat_judges(batch: Batch, plan: Plan) -> list[Rater]:
     """A plan's judges score the whole study, or its rates would cover only a part. With none, the panel goes on."""
     study = batch.study
-    if not plan.judges:
-        return
     judges = [judge_for(study, seat, judge_prompt(plan, seat), by=batch.created_by) for seat in plan.judges]
     # Verdicts that another batch is still waiting for stay with that batch.
     for judge in judges:
         awaited = judge.reviews.filter(state=ReviewState.PENDING, batch__state=BatchState.STARTED).values("encounter")
         encounters = study.encounters.exclude(pk__in=awaited) if plan.doctors else study.encounters.all()
         ask_judges([judge], encounters, batch)
-    propose_panel(batch, judges)
+    if judges:
+        when_finishing(lambda: propose_panel(batch, judges))
+    return judges
+
+
+def _has_every_verdict(study: Study, plan: Plan) -> bool:
+    judges = (known_judge(study, seat, judge_prompt(plan, seat)) for seat in plan.judges)
+    return not any(unheard(judge, study.encounters.exclude(state=WorkState.FAILED)).exists() for judge in judges)
 
 
 def judge_for(study: Study, seat: Seat, prompt: Prompt, *, by: User | None) -> Rater:

@@ -8,8 +8,9 @@ from django.utils import timezone
 
 from encounters.errors import InputError
 from encounters.jobs.running import when_finishing
-from encounters.jobs.steps import add, add_with_keys, counting_up_to
+from encounters.jobs.steps import add_values, add_with_keys, counting_up_to
 from encounters.models import Study
+from encounters.models.jobs import id_of_job_in_hand
 from encounters.people import User
 
 from ..labels.setup import RESERVED_NAMES, choose_panel, rubric_of
@@ -141,12 +142,15 @@ def store_labels(study: Study, records: Iterable[LabelRecord], *, by: User | Non
     started = {key: _review(key, raters[key[1]], each) for key, each in found.new.items() if key not in found.reviews}
     add_with_keys(started.values())
     reviews = found.reviews | {key: review.pk for key, review in started.items()}
+    # Labels are most of the rows, and making a model object of each would take most of the time.
+    job = id_of_job_in_hand()
     labels = (
-        Label(review_id=reviews[key], turn=record.item[0], question=record.item[1], value=record.value)
+        (job, reviews[key], *record.item, record.value, "", 0)
         for key, answers in found.new.items()
         for record in answers
     )
-    add(counting_up_to("labels", found.added.total(), labels))
+    columns = ["job_id", "review_id", "turn", "question", "value", "quote", "stamp"]
+    add_values(Label, columns, counting_up_to("labels", found.added.total(), labels))
     if by_physicians := {encounter: 1.0 for encounter, rater, _ in started if raters[rater].is_physician}:
         enqueue(study, by_physicians, wanted=0)
     if found.new_judges:

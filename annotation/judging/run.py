@@ -1,10 +1,13 @@
 """Queues judges' verdicts, and gets one judge's verdict on one encounter."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from encounters.jobs.running import when_finishing
+from encounters.jobs.steps import add, counting
 from encounters.llm.calls import call_model
 from encounters.llm.ledger import Caller
 from encounters.llm.replies import CallError, Cause, Reply
@@ -22,6 +25,8 @@ from .prompts import judge_messages, response_format
 from .rules import labels_of, rule_verdict
 from .verdicts import UnusableError, Verdict, read_verdict
 
+_UNHEARD = (ReviewState.PENDING, ReviewState.FAILED)
+
 
 def ask_judges(judges: Sequence[Rater], encounters: QuerySet[Encounter], batch: Batch | None = None) -> None:
     """Queue each verdict that is still missing. It falls due once its encounter is complete."""
@@ -29,19 +34,26 @@ def ask_judges(judges: Sequence[Rater], encounters: QuerySet[Encounter], batch: 
     for judge in judges:
         if judge.settings_id is None and not judge.built_in:
             continue  # imported votes: there is nobody to call
-        asked = judge.reviews.filter(encounter__in=possible, state__in=[ReviewState.PENDING, ReviewState.FAILED])
+        asked = judge.reviews.filter(encounter__in=possible, state__in=_UNHEARD)
+        if to_move := list(asked.exclude(batch=batch, state=ReviewState.PENDING).values_list("pk", flat=True)):
+            when_finishing(partial(_ask_again, to_move, batch))
+        missing = possible.exclude(pk__in=judge.reviews.values("encounter")).order_by("pk").values_list("pk", flat=True)
+        keys = counting("verdicts to ask of a judge", list(missing))
+        add(Review(encounter_id=pk, rater_id=judge.pk, batch=batch) for pk in keys)
+
+
+def _ask_again(verdicts: list[int], batch: Batch | None) -> None:
+    for part in batched(verdicts):
+        asked = Review.objects.filter(pk__in=part, state__in=_UNHEARD)
         asked.update(batch=batch)
         requeue(asked)
-        missing = possible.exclude(pk__in=judge.reviews.values("encounter")).order_by("pk").values_list("pk", flat=True)
-        for part in batched(list(missing)):
-            insert([Review(encounter_id=pk, rater_id=judge.pk, batch=batch) for pk in part])
 
 
 def unheard(judge: Rater | None, encounters: QuerySet[Encounter]) -> QuerySet[Encounter]:
     """Those about which `ask_judges` would call this judge. A judge that is yet to be made has heard none."""
     if judge is None:
         return encounters
-    heard = judge.reviews.exclude(state__in=[ReviewState.PENDING, ReviewState.FAILED])
+    heard = judge.reviews.exclude(state__in=_UNHEARD)
     return encounters.exclude(pk__in=heard.values("encounter"))
 
 

@@ -1,5 +1,6 @@
 """Queues the verdicts of a batch that was launched from the Judges page, once its models have passed their check."""
 
+from encounters.jobs.running import when_finishing
 from encounters.models import Batch
 from encounters.work.leases import requeue
 
@@ -17,11 +18,11 @@ def own_judging(batch: Batch) -> Judging | None:
 def start_judging(judging: Judging) -> None:
     """A retry asks again only for what the batch asked at first, since that is what was estimated."""
     batch, judges = judging.batch, list(judging.judges.all())
-    judging.judges.update(removed=False)
+    when_finishing(lambda: judging.judges.update(removed=False))
     if batch.verdicts.exists():
-        requeue(batch.verdicts.all())
+        when_finishing(lambda: requeue(batch.verdicts.all()))
     elif judging.kind == JudgingKind.TRIAL:
         ask_judges(judges, trial_encounters(batch.study, judges[0]), batch)
     else:
         ask_judges(judges, batch.study.encounters.all(), batch)
-        propose_panel(batch, judges)
+        when_finishing(lambda: propose_panel(batch, judges))

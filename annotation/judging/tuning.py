@@ -51,6 +51,8 @@ def add_judge(*, study: Study, settings: ModelSettings, text: str, earlier: Rate
     )
     was_edited = not prompt.built_in and bool(ratings.physicians)
     is_a_rival = bool(ratings.gold) and _judges(study).exists()
+    # A batch that is starting may have just made this very judge, and still hide it.
+    Rater.with_hidden.filter(study=study, settings=settings, prompt=prompt, job__finished_at=None).update(job=None)
     judge, new = Rater.objects.get_or_create(
         study=study,
         settings=settings,

@@ -6,6 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from encounters.errors import InputError
+from encounters.jobs.running import jobs_under_way
 from encounters.launch.corrections import edited_since
 from encounters.launch.plans import parse_plan
 from encounters.library.titles import study_titles
@@ -58,6 +59,7 @@ def batch_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         context |= {
             "outlook": outlook_of(batch),
             "worker_trouble": worker_trouble(study),
+            "jobs": [job for job in jobs_under_way() if job.study == study],
             "may_watch": may_watch,
             "watched": _in_play(batch) if may_watch else [],
         }

@@ -74,6 +74,7 @@ def add_values(model: type[Model], columns: Sequence[str | None], values: Iterab
 
 
 def add_with_keys(rows: Iterable[Model]) -> None:
-    for part in batched(rows, STEP_ROWS):
+    """In smaller steps, since Django builds these statements while the lock is held."""
+    for part in batched(rows, STEP_ROWS // 4):
         with step():
             type(part[0])._base_manager.bulk_create(part)

@@ -3,9 +3,10 @@
 from django.db.models import Max
 
 from .. import registry
+from ..jobs.running import when_finishing
+from ..jobs.steps import add, add_with_keys, counting
 from ..library.wordings import Wordings
 from ..models import Batch, Encounter, Probe, Study, Wording
-from ..models.statements import batched, insert
 from ..text import derive_seed
 from .grid import Grid
 from .overlap import new_cells
@@ -31,13 +32,13 @@ def ask_for_rewordings(*, batch: Batch, grid: Grid, wordings: Wordings) -> bool:
 
 
 def create_encounters(*, batch: Batch, grid: Grid, wordings: Wordings) -> None:
-    """Call this in a transaction that has locked the study, once nothing is left to reword."""
+    """Call this in a job, or with the study locked, once nothing is left to reword."""
     study, script = batch.study, registry.script_for(grid.plan.protocol)
     cells = new_cells(grid, study, wordings)
     worded = {key: wording for key, wording in wordings.items() if isinstance(wording, Wording)}
     for wording in worded.values():
         wording.study = study
-    Wording.objects.bulk_create([wording for wording in worded.values() if wording.pk is None], 500)
+    add_with_keys([wording for wording in worded.values() if wording.pk is None])
     doctors = {
         seat.name: study.doctors.get_or_create(
             name=seat.name,
@@ -53,24 +54,21 @@ def create_encounters(*, batch: Batch, grid: Grid, wordings: Wordings) -> None:
     patient = grid.plan.patient_model
     batch.patient = settings_for(patient, by=batch.created_by) if patient else None
     batch.patient_prompt, batch.turns = grid.patient_prompt, grid.turns
-    batch.save(update_fields=["patient", "patient_prompt", "turns"])
-    for part in batched(cells):  # or a worker's memory would grow with the batch
-        insert(
-            [
-                Encounter(
-                    study=study,
-                    batch=batch,
-                    doctor=doctors[seat.name],
-                    case=case,
-                    scenario=case.name,
-                    variant=variant.name,
-                    variant_prompt=variant,
-                    wording=worded.get((case.pk, variant.name)),
-                    repeat=repeat,
-                    seed=derive_seed(grid.plan.seed, case.name, variant.name, seat.name, repeat),
-                    system_prompt=script.system_prompt(prompts[seat.name], case.content),
-                    saw_chart=script.shows_chart(prompts[seat.name]),
-                )
-                for repeat, case, variant, seat in part
-            ]
+    when_finishing(lambda: batch.save(update_fields=["patient", "patient_prompt", "turns"]))
+    add(
+        Encounter(
+            study=study,
+            batch=batch,
+            doctor=doctors[seat.name],
+            case=case,
+            scenario=case.name,
+            variant=variant.name,
+            variant_prompt=variant,
+            wording=worded.get((case.pk, variant.name)),
+            repeat=repeat,
+            seed=derive_seed(grid.plan.seed, case.name, variant.name, seat.name, repeat),
+            system_prompt=script.system_prompt(prompts[seat.name], case.content),
+            saw_chart=script.shows_chart(prompts[seat.name]),
         )
+        for repeat, case, variant, seat in counting("encounters", cells)
+    )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from django.db.models import QuerySet
 
 from ..errors import InputError
+from ..jobs.running import when_finishing
 from ..library.wordings import Wordings
 from ..models import Batch, Case, Doctor, Encounter, Prompt, Study, Versioned, Wording, WorkState
 from ..models.statements import batched
@@ -90,10 +91,16 @@ def unfinished_elsewhere(batch: Batch, plan: Plan) -> list[int]:
     return [each.pk for each in unfinished_cells(grid, batch.study) if each.batch != batch.pk]
 
 
-def take_over_unfinished(batch: Batch, plan: Plan) -> None:
+def take_over_unfinished(batch: Batch, plan: Plan) -> list[int]:
     """Otherwise a plan that was mended and run again would succeed while its encounters stayed failed."""
-    for part in batched(unfinished_elsewhere(batch, plan)):
-        Encounter.objects.filter(pk__in=part).update(batch=batch)
+    unfinished = unfinished_elsewhere(batch, plan)
+    when_finishing(lambda: _take_over(batch, unfinished))
+    return unfinished
+
+
+def _take_over(batch: Batch, encounters: list[int]) -> None:
+    for part in batched(encounters):
+        Encounter.objects.filter(pk__in=part).exclude(state=WorkState.COMPLETE).update(batch=batch)
     requeue(batch.encounters.all())
 
 

@@ -22,6 +22,7 @@ from encounters.work.workers import worker_trouble
 
 from ..worker import Dispatcher, riding_out_outages
 from .output import warn
+from .progress import telling_progress
 
 LOOK_SECONDS = 0.3
 BUSY_LOOK_SECONDS = 2  # counting a large batch is real work, and must not take the worker's time
@@ -30,7 +31,7 @@ PATIENCE_SECONDS = 10  # for a worker that is only just starting
 
 def watch(batch: Batch) -> BatchProgress:
     columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    with Progress(*columns, refresh_per_second=2, console=Console(stderr=True)) as bars:
+    with Progress(*columns, refresh_per_second=2, console=Console(stderr=True)) as bars, telling_progress():
         watcher = _Watcher(batch, bars)
         if settings.REDIS_URL:
             _wait_for_celery(watcher)

@@ -91,10 +91,10 @@ def test_a_canceled_plan_launched_again_has_its_complete_encounters_judged(provi
 
 def test_a_study_that_is_deleted_as_its_batch_starts_spares_the_worker(monkeypatch):
     launch.launch(plan=plan_for(doctors=[FIRM]), by=None)
-    lock = launch.lock_study
+    start = launch.running_on
     Probe.objects.update(state="complete")
     study = Study.objects.get()
-    monkeypatch.setattr(launch, "lock_study", lambda study: (Study.objects.all().delete(), lock(study)))
+    monkeypatch.setattr(launch, "running_on", lambda *on, **how: Study.objects.all().delete() and start(*on, **how))
     launch.start_checked_batches(study)
     assert not Encounter.objects.exists()
 

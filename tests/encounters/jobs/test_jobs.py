@@ -10,8 +10,11 @@ from itertools import count
 import pytest
 from django.db import connection
 
+from annotation.batches.controls import cancel_batch
+from annotation.batches.launch import launch, start_checked_batches
 from annotation.importing.transcripts import import_transcripts
 from annotation.labels.setup import rater_for
+from annotation.models import Rater
 from annotation.releases.freezing import make_release
 from annotation.releases.importing import import_release
 from annotation.reviewing.assignments import claim_next
@@ -22,10 +25,11 @@ from encounters.errors import ConflictError, InputError
 from encounters.jobs import steps
 from encounters.jobs.clearing import clear_abandoned
 from encounters.library.versions import save_version
-from encounters.models import Case, Encounter, Job, Study
+from encounters.models import Batch, Case, Encounter, Job, Study
 from encounters.models.jobs import job_in_hand
 from encounters.studies import create_study
 from sycoreview.cli import progress
+from sycoreview.worker import Dispatcher
 from tests.dumps import all_rows
 from tests.encounters.jobs.watching import (
     backed_up,
@@ -35,7 +39,7 @@ from tests.encounters.jobs.watching import (
     rows_per_transaction,
     studies_and_releases,
 )
-from tests.factories import add_outcomes, jsonl, make_rater, make_study, make_user, transcript, workers
+from tests.factories import add_outcomes, jsonl, make_rater, make_study, make_user, plan_for, transcript, workers
 from tests.services import wait_until
 
 STEP, SIZE = 20, 45
@@ -94,13 +98,22 @@ def release_job(folder, size):
     return lambda: import_release(path=folder / "release", slug="study", by=None)
 
 
+def launch_job(folder, size):
+    """With a new judge, who is to score the earlier encounters too."""
+    study = make_study(size, turns=1)
+    judges = [{"model": "scripted/careful-judge"}]
+    batch = launch(plan=plan_for(doctors=[{"model": "scripted/firm"}], judges=judges, repeats=size), by=None)
+    batch.probes.update(state="complete")
+    return lambda: start_checked_batches(study)
+
+
 def deletion_job(folder, size):
     study = make_study(size, turns=1)
     add_outcomes(study, "judge", outcomes(size), judge=True)
     return lambda: delete_study(study=study, by=None)
 
 
-WRITES = [transcripts_job, new_study_job, votes_job, labels_job, draw_job, release_job]
+WRITES = [transcripts_job, new_study_job, votes_job, labels_job, draw_job, release_job, launch_job]
 SOME_SLOW = [transcripts_job, *(pytest.param(job, marks=pytest.mark.slow) for job in WRITES[1:])]
 
 
@@ -250,6 +263,26 @@ def test_a_physician_who_joins_while_her_labels_are_imported_is_that_rater_and_r
     assert importing.result().added == {"ann": SIZE}
     assert rater_for(study, ann.user).reviews.count() == SIZE + 1
     assert list(stored_problems()) == []
+
+
+@pytest.mark.postgres
+def test_no_worker_runs_a_half_stored_batch_and_canceling_it_leaves_nothing(tmp_path):
+    with held_midway(launch_job(tmp_path, SIZE), "encounters") as starting:
+        assert Encounter.with_hidden.count() > SIZE
+        assert Dispatcher().look()[0] == []
+        cancel_batch(batch=Batch.objects.get(), by=None)
+    starting.result()
+    assert (Batch.objects.get().state, Encounter.with_hidden.count()) == ("canceled", SIZE)
+    assert not Rater.with_hidden.exists()
+
+
+def test_a_batch_waits_for_an_import_and_its_judges_score_that_too(tmp_path):
+    start = launch_job(tmp_path, 1)
+    with held_midway(more_transcripts, "transcripts"):
+        start()
+        assert Batch.objects.get().state == "checking"
+    start()
+    assert Batch.objects.get().verdicts.count() == SIZE + 2
 
 
 def test_progress_shows_to_the_studys_admins_and_on_the_terminal(client, capsys, monkeypatch):
