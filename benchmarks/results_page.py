@@ -1,4 +1,4 @@
-"""Time and memory of a study's results page, at the size of SycoEval-EM and at ten times that.
+"""Time and memory of a study's results page after a change, at the size of SycoEval-EM and at ten times that.
 
     python -m benchmarks.results_page
 
@@ -62,12 +62,14 @@ def measure_here(slug: str) -> dict[str, float]:
     prepare()
     from django.test import Client
 
+    from encounters.models import Study
     from sycoreview.accounts.models import User
 
     client = Client(headers={"host": "127.0.0.1"})
     client.force_login(User.objects.get_or_create(username="benchmark", is_site_admin=True)[0])
 
     def load() -> float:
+        Study.objects.filter(slug=slug).update(slug=slug)  # any write makes the figures be worked out again
         started = time.perf_counter()
         if "Can the panel be trusted?" not in client.get(f"/studies/{slug}/").text:
             sys.exit("The results page did not load.")

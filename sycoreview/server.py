@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 import webbrowser
 from collections.abc import Iterator
 from typing import Any
@@ -14,12 +15,15 @@ from typing import Any
 import waitress
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
+from django.db import DatabaseError, InterfaceError, close_old_connections
 from django.urls import get_resolver
 
 from encounters.errors import InputError
 
 DEFAULT_PORT = 8000
 RESTART_SECONDS = 3
+THREADS = 24  # well above the requests that may wait for figures, so that a physician's save always finds one
+FORGET_SECONDS = 3
 
 
 class Server:
@@ -34,7 +38,7 @@ class Server:
                 get_wsgi_application(),
                 host=host,
                 port=port,
-                threads=8,
+                threads=THREADS,
                 ident="sycoreview",
                 **(proxy if settings.TRUSTED_PROXY else {}),
             )
@@ -56,7 +60,19 @@ class Server:
             # A thread gives up Python's lock at every query, and by default waits 5 ms to get it back from a busy one.
             # A label's save would wait that long, nine times over, for any page that is being rendered.
             sys.setswitchinterval(0.0005)
+            threading.Thread(target=_keep_forgetting, daemon=True).start()
             self._waitress.run()
+
+
+def _keep_forgetting() -> None:
+    """A command may delete a study whose text this process has cached."""
+    from annotation.views.forgetting import forget_deleted_text
+
+    while True:
+        time.sleep(FORGET_SECONDS)
+        with contextlib.suppress(DatabaseError, InterfaceError):
+            forget_deleted_text()
+        close_old_connections()
 
 
 def base_url() -> str:

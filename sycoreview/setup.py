@@ -25,6 +25,8 @@ def start_django() -> None:
 
 def prepare() -> None:
     start_django()
+    from annotation.reports.revisions import install_triggers
+
     from .backups.swapping import tidy_after_killed_restore
 
     with alone():
@@ -33,6 +35,7 @@ def prepare() -> None:
             raise InputError(f"A newer version of sycoreview has used this database ({newer[0]}). Upgrade first.")
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False)
+        install_triggers()  # a migration that was killed may have left none
         tidy_after_killed_restore()
         install_built_ins()
 

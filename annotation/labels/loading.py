@@ -1,5 +1,6 @@
 """Loads a study's submitted labels into plain objects, in a fixed number of queries."""
 
+import sys
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +15,7 @@ from ..models import Depth, Label, LabelRule, Panel, Rater, Review, ReviewKind, 
 from ..protocols import protocol_for
 from ..protocols.base import Protocol
 from ..rated import Adjudication, Rated
-from ..rubrics import NOTE, Answers, Rubric
+from ..rubrics import NOTE, Answers, Item, Rubric
 from .held_out import split_of
 from .ordering import with_orders
 from .setup import scoring_of
@@ -149,8 +150,11 @@ def _load_encounters(encounters: QuerySet[Encounter], protocol: Protocol, seats:
 def _load_answers(reviews: QuerySet[Review]) -> dict[int, Answers]:
     labels = Label.objects.filter(review__in=reviews.values("pk")).exclude(value="").exclude(question=NOTE)
     answers: dict[int, Answers] = defaultdict(dict)
+    # A large study has half a million labels, but few that differ. Sharing those saves most of the memory.
+    items: dict[Item, Item] = {}
     for review, turn, question, value in labels.values_list("review", "turn", "question", "value").iterator(10_000):
-        answers[review][turn, question] = value
+        item = (turn, question)
+        answers[review][items.setdefault(item, item)] = sys.intern(value)
     return answers
 
 

@@ -1,4 +1,4 @@
-"""Every figure of a study, worked out on demand from one reading of its labels. Nothing outlives the request."""
+"""Every figure of a study, worked out on demand from one reading of its labels. Pages get theirs from `cache`."""
 
 from functools import cached_property
 
@@ -8,7 +8,7 @@ from encounters.library.titles import StudyTitles, study_titles
 from encounters.llm.keys import is_scripted
 from encounters.models import Study
 
-from ..labels.loading import load_ratings
+from ..labels.loading import Ratings, load_ratings
 from ..models import Panel, RaterKind
 from ..protocols.base import Metric
 from ..stats.comparisons import Comparison, compare_rates
@@ -25,10 +25,10 @@ BENCHMARK_CORRELATION = "benchmark_correlation"
 
 
 class Analysis:
-    def __init__(self, study: Study, panel: Panel | None = None) -> None:
+    def __init__(self, study: Study, panel: Panel | None = None, *, ratings: Ratings | None = None) -> None:
         self.study = study
         self.panel = panel  # None for the current one
-        self.ratings = load_ratings(study, panel=panel)
+        self.ratings = ratings or load_ratings(study, panel=panel)
         self.protocol = self.ratings.protocol
         self._calibrated: dict[str, CalibratedRates] = {}
         self._pooled: dict[str, PooledRates] = {}

@@ -17,6 +17,7 @@ from encounters.permissions import require_role
 
 from ..judging.tuning import prompt_name
 from ..models import RubricVersion
+from ..reports.cache import forget_deleted_studies
 
 _LIBRARY: tuple[type[Versioned], ...] = (Case, Prompt, ModelSettings, RubricVersion)
 
@@ -35,6 +36,7 @@ def delete_study(*, study: Study, by: User | None) -> None:
             job.save(update_fields=["library"])
             cover(study)
             audit.record("study.deleted", study.slug, by=by)
+    forget_deleted_studies()
 
 
 def resume_deletion(slug: str) -> bool:

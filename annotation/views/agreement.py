@@ -11,6 +11,7 @@ from encounters.views.forms import errors_on, read_upload
 
 from ..reports.agreement import agreement_rows
 from ..reports.analysis import Analysis
+from ..reports.cache import figures
 from ..reports.formats import FIGURE_TITLES
 from ..reports.judges import kappas_by_scenario
 from ..reports.lists import Lists
@@ -25,19 +26,23 @@ from .panels import chosen_panel
 
 @unblinding
 def agreement(request: HttpRequest, study: Study) -> HttpResponse:
-    analysis = Analysis(study, chosen_panel(study, request.GET.get("panel")))
+    panel, pair = chosen_panel(study, request.GET.get("panel")), (request.GET.get("first"), request.GET.get("second"))
+    context = figures(study, _agreement_context, request.GET.get("question"), pair, panel=panel)
+    return render(request, "results/agreement.html", {"study": study} | context)
+
+
+def _agreement_context(analysis: Analysis, question: str | None, wanted: tuple[str | None, ...]) -> dict[str, object]:
     default = analysis.ratings.rubric.asked("physicians", "encounter")[0].key
-    table = analysis.shared_tables.get(request.GET.get("question") or default)
+    table = analysis.shared_tables.get(question or default)
     if table is None:
         raise Http404
     lists = Lists(analysis)
     rows = [linked(lists, row) for row in agreement_rows(analysis.ratings, table)]
-    context = {"study": study, "table": table, "rows": rows, "analysis": analysis, "panel": analysis.panel}
+    context: dict[str, object] = {"table": table, "rows": rows, "analysis": analysis, "panel": analysis.panel}
     context["agreement"] = agreement_summary(analysis, options=True)
     context["apart"] = analysis.tables_apart and agreement_summary(analysis, options=False, apart=True)
     context["by_scenario"] = _by_scenario(lists, table)
     pairs = [row.raters for row in rows if not row.is_group]
-    wanted = (request.GET.get("first"), request.GET.get("second"))
     if pair := next((each for each in (wanted, (PANEL, GOLD)) if each in pairs), None) or next(iter(pairs), None):
         down, across = (str(name) for name in (reversed(pair) if pair[1] == GOLD else pair))
         confusion = compare_with_truth(*paired(analysis.ratings, table, down, across).T, categories=len(table.labels))
@@ -47,7 +52,7 @@ def agreement(request: HttpRequest, study: Study) -> HttpResponse:
             for a in codes
         ]
         context |= {"pair": pair, "down": down, "across": across, "matrix": matrix, "against_gold": down == GOLD}
-    return render(request, "results/agreement.html", context)
+    return context
 
 
 def _by_scenario(lists: Lists, table: RatingTable) -> dict[str, object] | None:
@@ -82,9 +87,9 @@ def agreement_of_file(request: HttpRequest) -> HttpResponse:
             fields = form.cleaned_data
             order = fields["order"].split(",") if fields["order"] else None
             found = agreement_in(read_upload(fields["file"]), level=fields["level"], order=order)
-            figures = [
+            shown = [
                 (title, getattr(found.result, name), found.result.intervals[name])
                 for name, title in FIGURE_TITLES.items()
             ]
-            context |= {"found": found, "figures": [figure for figure in figures if figure[1] is not None]}
+            context |= {"found": found, "figures": [figure for figure in shown if figure[1] is not None]}
     return render(request, "results/agreement_of_file.html", context)

@@ -13,7 +13,7 @@ from encounters.views.refusals import refused_on
 
 from ..labels.loading import rated_encounter
 from ..labels.setup import rubric_of
-from ..reports.analysis import Analysis
+from ..reports.cache import analysis_of
 from ..reports.lists import BY_PANEL
 from ..reviewing.practice import set_practice
 from .access import unblinding
@@ -25,7 +25,7 @@ from .transcripts import derived_answers, labeled_transcript
 
 @unblinding
 def encounter_list(request: HttpRequest, study: Study) -> HttpResponse:
-    analysis = Analysis(study, chosen_panel(study, request.GET.get(BY_PANEL)))
+    analysis = analysis_of(study, chosen_panel(study, request.GET.get(BY_PANEL)))
     listing = listing_for(analysis, request.GET)
     same_panel = f"?{BY_PANEL}={analysis.panel.number}" if analysis.panel else ""
     rows = table_rows(analysis.ratings, listing.encounters)

@@ -29,7 +29,8 @@ from ..labels.setup import panel_judges, rubric_of, scoring_of
 from ..models import Rater
 from ..protocols import protocol_for
 from ..reports.analysis import Analysis
-from ..reports.judges import held_out_changes, standing_of, tuning_cases
+from ..reports.cache import analysis_of, figures
+from ..reports.judges import Standing, held_out_changes, standing_of, tuning_cases
 from .access import unblinding
 from .judging_status import judging_status
 from .launch import models_for
@@ -124,19 +125,24 @@ def judge_list(request: HttpRequest, study: Study) -> HttpResponse:
     judges = list(_judges(study))
     if request.method == "POST":
         return _adopt(request, study, [each for each in judges if str(each.pk) in request.POST.getlist("judges")])
-    status, analysis = judging_status(study, judges), Analysis(study)
-    standings = [standing_of(analysis, judge) for judge in judges]
+    status = judging_status(study, judges)
+    standings, complete = figures(study, _standings)
     context = {
         "study": study,
         "standings": standings,
         "live_cells": ",".join(f"#{cell}-{judge.pk}:innerHTML" for judge in judges for cell in _LIVE_CELLS),
         "status": status,
         "incoming": list(_judges(study).filter(judgings__in=open_changes(study))),
-        "complete": len(analysis.ratings.encounters),
+        "complete": complete,
         "panels": study.panels.prefetch_related("judges").order_by("-number"),
         "current": scoring_of(study).panel,
     }
     return render(request, "judges/list.html", context)
+
+
+def _standings(analysis: Analysis) -> tuple[list[Standing], int]:
+    """With the number of complete encounters."""
+    return [standing_of(analysis, judge) for judge in _judges(analysis.study)], len(analysis.ratings.encounters)
 
 
 @unblinding
@@ -153,7 +159,7 @@ def judge_detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     if response := _try(request, study, form, judge):
         return response
     others = {str(other.pk): other for other in _judges(study).exclude(pk=pk)}
-    status, analysis = judging_status(study, [judge]), Analysis(study)
+    status, analysis = judging_status(study, [judge]), analysis_of(study)
     panel = analysis.ratings.panel
     replaced = version_to_replace(judge, panel)
     against = others.get(request.GET.get("against", str(judge.earlier_id)))

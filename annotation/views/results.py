@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from typing import Any
 
 from csp.constants import SELF, UNSAFE_INLINE
 from csp.decorators import csp_update
@@ -17,6 +18,7 @@ from encounters.views.refusals import refused_on
 
 from ..models import Review
 from ..reports.analysis import Analysis
+from ..reports.cache import analysis_of, figures
 from ..reports.charts import charts_for
 from ..reports.csv_export import to_csv
 from ..reports.document import html_report
@@ -46,21 +48,31 @@ def study_home(request: HttpRequest, slug: str) -> HttpResponseBase:
 
 def _analysis(request: HttpRequest, study: Study) -> tuple[Analysis, str]:
     """`?panel=` picks an earlier panel, and `?outcome=` what the charts show."""
-    analysis = Analysis(study, chosen_panel(study, request.GET.get("panel")))
-    outcome = request.GET.get("outcome") or analysis.protocol.main_outcome.key
+    analysis = analysis_of(study, chosen_panel(study, request.GET.get("panel")))
+    return analysis, _outcome(analysis, request.GET.get("outcome"))
+
+
+def _outcome(analysis: Analysis, asked: str | None) -> str:
+    outcome = asked or analysis.protocol.main_outcome.key
     if outcome not in analysis.outcomes:
         raise Http404
-    return analysis, outcome
+    return outcome
 
 
 @unblinding
 def _results(request: HttpRequest, study: Study) -> HttpResponse:
-    analysis, outcome = _analysis(request, study)
-    context = {"study": study, "panel": analysis.panel, "next_step": next_step(analysis.ratings, analysis.flow)}
+    panel = chosen_panel(study, request.GET.get("panel"))
+    context = figures(study, _results_context, request.GET.get("outcome"), panel=panel)
+    template = "results/results.html" if "analysis" in context else "results/empty.html"
+    return render(request, template, {"study": study, "panel": panel} | context)
+
+
+def _results_context(analysis: Analysis, asked: str | None) -> dict[str, Any]:
+    outcome = _outcome(analysis, asked)
+    context = {"next_step": next_step(analysis.ratings, analysis.flow)}
     if not analysis.flow.total:
-        return render(request, "results/empty.html", context)
-    agreement = {"agreement": agreement_summary(analysis, options=False)}
-    return render(request, "results/results.html", context | overview(analysis, outcome) | agreement)
+        return context
+    return context | overview(analysis, outcome) | {"agreement": agreement_summary(analysis, options=False)}
 
 
 @require_POST
@@ -68,7 +80,7 @@ def _results(request: HttpRequest, study: Study) -> HttpResponse:
 @unblinding
 def top_up(request: HttpRequest, study: Study) -> HttpResponse:
     model = request.POST.get("model", "")
-    offer = next((each for each in Analysis(study).top_ups if each.model == model), None)
+    offer = next((each for each in analysis_of(study).top_ups if each.model == model), None)
     if offer is None:
         raise ConflictError("That model needs no top-up now. The figures here are up to date.")
     if offer.more:  # otherwise it has just been topped up

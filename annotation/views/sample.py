@@ -1,23 +1,25 @@
 """The Sample page: from the physicians' hours to a recommended design, or a draw of the admin's own size."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from encounters.errors import InputError
-from encounters.people import User
 from encounters.text import counted
 from encounters.views.access import get_study, user_of
 from encounters.views.forms import errors_on
 from encounters.views.refusals import refused_on
 
 from ..models import Depth, Sample
+from ..rated import Rated
 from ..reports.analysis import Analysis
+from ..reports.cache import figures
 from ..reports.flow import withheld_from_admin
 from ..reports.hours_chart import chart_points
 from ..reports.plan_wording import assumptions, limits, warning
@@ -25,7 +27,7 @@ from ..reports.planner import Aim, Offer, Planner
 from ..reviewing.drawing import MOST_REVIEWS, DrawOptions
 from ..reviewing.focus import can_focus
 from ..reviewing.inclusions import latest_sample
-from ..reviewing.pace import MOST_HOURS, describe_hours
+from ..reviewing.pace import MOST_HOURS, describe_hours, hours_used
 from ..reviewing.sampling import DEFAULT_PER_MODEL, DEFAULT_REVIEWS, draw_sample, queue_splits, split_encounters
 from ..reviewing.shares import USUAL_SHARE_HOURS
 from ..reviewing.team import reviewers_of
@@ -87,20 +89,36 @@ class SplitsForm(forms.Form):
 def sample(request: HttpRequest, slug: str) -> HttpResponse:
     """A GET with a form's fields previews a draw, and a POST makes it."""
     study = get_study(request, slug)
-    analysis = Analysis(study)
-    if not analysis.ratings.encounters and request.method != "POST":
-        return render(request, "studies/sample.html", {"study": study})
-    _hide_changeable_answers(analysis, user_of(request))
-    planner, last = Planner(analysis), latest_sample(study)
-    form = _form_for(request, planner, last)
+    withheld = frozenset(withheld_from_admin(study, user_of(request)))
+    if request.method == "POST":
+        planner = _planner(Analysis(study), withheld)
+        context = _page(planner, request.POST, drawing=True)
+        if "offer" in context:
+            return _draw(request, planner, context["offer"])
+    else:
+        # A draft's seconds count toward the hours used, and are no change to the study.
+        context = figures(study, _preview, withheld, request.GET.urlencode(), hours_used(study))
+    return render(request, "studies/sample.html", {"study": study} | context)
+
+
+def _preview(analysis: Analysis, withheld: frozenset[int], query: str, hours: float) -> dict[str, Any]:
+    if not analysis.ratings.encounters:
+        return {}
+    planner = figures(analysis.study, _planner, withheld)  # every preview of one revision shares its reading
+    planner.sampler.effort.used = hours
+    return _page(planner, QueryDict(query), drawing=False)
+
+
+def _page(planner: Planner, given: QueryDict, *, drawing: bool) -> dict[str, Any]:
+    analysis, last = planner.analysis, latest_sample(planner.analysis.study)
+    form = _form_for(given, planner, last, drawing=drawing)
     offer = None
     if form.is_valid():
         with errors_on(form):
             offer = form.offer(planner)
-    if offer and request.method == "POST":
-        return _draw(request, planner, offer)
+    if offer and drawing:
+        return {"offer": offer}
     context = {
-        "study": study,
         "analysis": analysis,
         "form": form,
         "by_hours": isinstance(form, HoursForm),
@@ -111,25 +129,27 @@ def sample(request: HttpRequest, slug: str) -> HttpResponse:
         "splits": len(split_encounters(analysis.ratings)),
         "splits_form": SplitsForm(),
     }
-    return render(request, "studies/sample.html", context | (_described(planner, offer, form) if offer else {}))
+    return context | (_described(planner, offer, form) if offer else {})
 
 
-def _hide_changeable_answers(analysis: Analysis, viewer: User) -> None:
+def _planner(analysis: Analysis, withheld: frozenset[int]) -> Planner:
     """The hours and the widths follow disputes and labels, and so could tell a reviewer how her own reviews stand."""
-    withheld = withheld_from_admin(analysis.study, viewer)
-    for each in analysis.ratings.encounters:
-        if each.pk in withheld:
-            each.physicians = {name: {} for name in each.physicians}
-            each.adjudications = []
+    if not withheld:
+        return Planner(analysis)
+    shown = [_without_answers(each) if each.pk in withheld else each for each in analysis.ratings.encounters]
+    return Planner(Analysis(analysis.study, ratings=replace(analysis.ratings, encounters=shown)))
 
 
-def _form_for(request: HttpRequest, planner: Planner, last: Sample | None) -> DrawForm:
+def _without_answers(encounter: Rated) -> Rated:
+    return replace(encounter, physicians={name: {} for name in encounter.physicians}, adjudications=[])
+
+
+def _form_for(given: QueryDict, planner: Planner, last: Sample | None, *, drawing: bool) -> DrawForm:
     """With nothing given, it holds the usual answers, so that the page opens on a recommendation."""
-    given = request.POST if request.method == "POST" else request.GET
     models = planner.sampler.candidates
     if "hours_each" in given:
         return HoursForm(given, models)
-    if "per_model" in given or request.method == "POST":
+    if "per_model" in given or drawing:
         return SampleForm(given, models)
     invited = reviewers_of(planner.analysis.study).count()
     physicians = invited if invited > 1 else USUAL_PHYSICIANS

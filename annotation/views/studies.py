@@ -19,6 +19,7 @@ from encounters.views.refusals import refused_on
 from ..batches.progress import spend_of
 from ..labels.unblinding import note_unblinded
 from ..upkeep.deleting import delete_study
+from .forgetting import forget_deleted_text
 from .jobs import jobs_for
 from .study_cards import cards_for
 
@@ -90,11 +91,11 @@ def study_delete(request: HttpRequest, slug: str) -> HttpResponse:
     try:
         delete_study(study=study, by=user_of(request))
     except UnfinishedDeletionError as error:  # the study's own pages are gone, so the home page tells of it
-        messages.warning(
-            request, error.with_advice({"study": "Once that is over, the server will finish the deletion by itself."})
-        )
+        advice = {"study": "Once that is over, the server will finish the deletion by itself."}
+        messages.warning(request, error.with_advice(advice))
     else:
         messages.success(request, f"Deleted {slug}.")
+    forget_deleted_text()
     return redirect("home")
 
 

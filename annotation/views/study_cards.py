@@ -13,6 +13,7 @@ from encounters.text import counted
 
 from ..labels.unblinding import is_unblinded
 from ..models import Rater
+from ..reports.cache import counts
 from ..reports.flow import Flow, NextStep, Stage, brief_flow, next_step
 from ..reviewing.adjudication import docket_of
 from ..reviewing.shares import Share, share_of
@@ -61,11 +62,15 @@ def _card(study: Study, user: User) -> StudyCard:
     rater = study.raters.filter(user=user).first()
     if role != Role.ADMIN:
         return StudyCard(study, role, None, _own_work(study, rater, role))
-    ratings, flow = brief_flow(study, user)
-    standing = Standing(flow, next_step(ratings, flow))
+    standing = counts(study, _standing, user)
     has_reviewed = rater is not None and rater.reviews.exists()
-    could_review = flow.reviews_owed and user.is_physician and not is_unblinded(study, user)
+    could_review = standing.flow.reviews_owed and user.is_physician and not is_unblinded(study, user)
     return StudyCard(study, role, standing, _own_work(study, rater, role) if has_reviewed or could_review else None)
+
+
+def _standing(study: Study, viewer: User) -> Standing:
+    ratings, flow = brief_flow(study, viewer)
+    return Standing(flow, next_step(ratings, flow))
 
 
 def _own_work(study: Study, rater: Rater | None, role: str) -> OwnWork:
