@@ -90,7 +90,7 @@ class Rated:
     adjudications: list[Adjudication] = field(default_factory=list)
     focused: frozenset[str] = frozenset()  # the physicians whose review was focused
     second_readers: frozenset[str] = frozenset()
-    by_first_reading: bool = False  # the sample's rule, if it is not "gold, or else the first physician"
+    by_first_reading: bool = False  # the rule of the draw that took it, if not "gold, or else the first physician"
 
     @property
     def full_readings(self) -> list[Answers]:
@@ -122,7 +122,7 @@ class Rated:
         """Which answer stands for the physicians in every figure. `readings` are the answers given, by physician.
 
         It is gold, or else the first of the readings: leaving out what is in dispute, or was read once, would leave
-        out the hard encounters. Where only a share is read twice it is the first reading throughout, unless
+        out the hard encounters. If its draw had only a share read twice it is the first reading, unless
         `adjudicated` asks for the labels as adjudication has left them.
         """
         names = [name for name in self.physicians if name in readings]

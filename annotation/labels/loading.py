@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from encounters.models import Case, Encounter, Study, WorkState
 
-from ..models import Depth, Label, LabelRule, Panel, Rater, Review, ReviewKind, ReviewState
+from ..models import Depth, Label, Panel, Rater, Review, ReviewKind, ReviewState, SampleEntry
 from ..protocols import protocol_for
 from ..protocols.base import Protocol
 from ..rated import Adjudication, Rated
@@ -70,9 +70,8 @@ def load_ratings(
         )
     rated = _load_encounters(encounters, protocol, len(seated))
     protocol = with_orders(study, protocol, encounters, rated)
-    if study.samples.order_by("-number").values_list("rule", flat=True).first() == LabelRule.FIRST_READING:
-        for each in rated.values():
-            each.by_first_reading = True
+    for pk in _by_first_reading(study) & rated.keys():
+        rated[pk].by_first_reading = True
 
     # Reviews first, then labels: one submitted in between is left out whole, not read as empty.
     rows = list(
@@ -109,6 +108,11 @@ def load_ratings(
         panel=[rater for rater in active if rater.pk in seated],
         split_seed=scoring.split_seed,
     )
+
+
+def _by_first_reading(study: Study) -> set[int]:
+    latest = study.samples.order_by("-number").values("pk")[:1]
+    return set(SampleEntry.objects.filter(sample=latest, by_first_reading=True).values_list("encounter", flat=True))
 
 
 def _load_encounters(encounters: QuerySet[Encounter], protocol: Protocol, seats: int) -> dict[int, Rated]:

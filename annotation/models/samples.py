@@ -8,7 +8,7 @@ from .reviews import Depth
 
 
 class LabelRule(models.TextChoices):
-    """Which physician's answer the estimates take as an encounter's label."""
+    """Which physician's answer the estimates take as the label of a draw's encounters. Each entry keeps its own."""
 
     GOLD_OR_FIRST = "gold_or_first"
     FIRST_READING = "first_reading"  # where only a share is read twice, so that all labels are of one kind
@@ -48,6 +48,8 @@ class SampleEntry(Staged):
     drawn = models.BooleanField()
     planned_probability = models.FloatField(null=True, help_text="Its chance without top-ups, if its model had one.")
     by_top_up = models.BooleanField(default=False, help_text="Only a top-up has drawn it.")
+    by_first_reading = models.BooleanField(default=False, help_text="Its label is its first reading, and never gold.")
+    in_second_share = models.BooleanField(default=False, help_text="It was drawn at random for a second reading.")
     copy_of = models.ForeignKey(
         Encounter,
         models.CASCADE,

@@ -236,7 +236,7 @@ def _cautions(contents: Contents) -> Iterator[str]:
             "doctor gave in. Do not take a rate of turns or of flags from them."
         )
     if analysis.design.by_first_reading:
-        yield "The study's rates are one physician's reading. Only what was read twice can be gold."
+        yield f"The rates rest on {analysis.design.first_readings_phrase}. Only what was read twice can be gold."
     yield from sample_cautions(analysis)
     if flow.truncated:
         yield f"In {counted(flow.truncated, 'encounter')}, a reply was cut off at the token limit."

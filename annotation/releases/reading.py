@@ -159,6 +159,8 @@ class TranscriptIn(Part):
     review_depth: Depth = "full"
     planned_probability: Share | None = None
     by_top_up: bool = False
+    by_first_reading: bool = False
+    in_second_share: bool = False
     copy_of: Id | None = None
     skipped_by: Many[Name] = []
 

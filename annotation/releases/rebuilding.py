@@ -156,6 +156,10 @@ class Rebuilder:
             raise InputError(f"{place}: a sampled encounter must be complete, and have a `sample_probability` above 0.")
         if record.by_top_up and not (record.sampled and record.planned_probability is not None):
             raise InputError(f"{place}: an encounter of a top-up must be sampled, and have a `planned_probability`.")
+        if record.by_first_reading and not record.sampled:
+            raise InputError(f"{place}: only a sampled encounter can be labeled `by_first_reading`.")
+        if record.in_second_share and not (record.by_first_reading and record.reviews_wanted > 1):
+            raise InputError(f"{place}: `in_second_share` needs `by_first_reading`, and two `reviews_wanted` or more.")
         if record.planned_probability is not None and not _planned_fits(record):
             raise InputError(f"{place}: its `planned_probability` does not fit its `sample_probability`.")
         unfinished = record.state not in (WorkState.COMPLETE, WorkState.FAILED)  # and nothing here would finish it
@@ -194,6 +198,8 @@ class Rebuilder:
                 drawn=record.sampled,
                 planned_probability=record.planned_probability,
                 by_top_up=record.by_top_up,
+                by_first_reading=record.by_first_reading,
+                in_second_share=record.in_second_share,
             )
             for pk, record in pairs
             if (chance := record.sample_probability) is not None

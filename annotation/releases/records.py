@@ -118,6 +118,8 @@ def transcript_records(contents: Contents) -> Iterator[Record]:
             "sample_probability": inclusion and inclusion.probability,
             "planned_probability": inclusion and inclusion.planned_probability,
             "by_top_up": inclusion is not None and inclusion.by_top_up,
+            "by_first_reading": inclusion is not None and inclusion.by_first_reading,
+            "in_second_share": inclusion is not None and inclusion.in_second_share,
             "copy_of": inclusion and ids.get(inclusion.copy_of_id or 0),
             "reviews_wanted": wanted.get(pk, 0),
             "review_depth": depths.get(pk, Depth.FULL.value),

@@ -51,7 +51,7 @@ class Analysis:
     @cached_property
     def tables_apart(self) -> dict[str, RatingTable]:
         """The same, for what physicians read outside the random sample. Empty if they read nothing there."""
-        if not self.scope.apart.any():
+        if not self.scope.shown_apart.any():
             return {}
         return {key: self.scope.outside(self.tables[key]) for key in self.shared_tables}
 

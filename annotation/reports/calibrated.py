@@ -17,6 +17,7 @@ from ..stats.agreement import MISSING
 from ..stats.calibration import Calibration, Estimate, Observations, calibrate
 from ..stats.observations import PlannedSample
 from ..stats.rates import wilson
+from .formats import one_reading_of
 from .rates import ALL
 from .tables import GOLD, PANEL, Column, RatingTable, physicians_label, untouched_by_tuning
 
@@ -33,7 +34,21 @@ class Design:
     planned: "Design | None" = None  # as it would be without top-ups, if there were any
     originals: Mapping[int, int] = field(default_factory=dict)  # by a drawn copy's place, that of the one read for it
     skipped: frozenset[int] = frozenset()  # places that a physician could not rate, whoever has labeled them since
-    by_first_reading: bool = False
+    first_readings: frozenset[int] = frozenset()  # drawn places whose label is their first reading
+    second_share: frozenset[int] = frozenset()  # those of them that were drawn for a second reading
+
+    @property
+    def by_first_reading(self) -> bool:
+        """Whether any label is a first reading that no adjudication replaces."""
+        return bool(self.first_readings)
+
+    @property
+    def only_first_readings(self) -> bool:
+        return 0 < len(self.first_readings) == self.drawn.sum()
+
+    @property
+    def first_readings_phrase(self) -> str:
+        return one_reading_of(len(self.first_readings), int(self.drawn.sum()))
 
     @property
     def planned_drawn(self) -> NDArray[np.bool_]:
@@ -111,7 +126,8 @@ def design_of(ratings: Ratings) -> Design:
         planned=Design(*draws([each.planned for each in inclusions]), untouched) if had_top_up else None,
         originals=originals,
         skipped=frozenset(skipped | {copy for copy, original in originals.items() if original in skipped}),
-        by_first_reading=any(each.by_first_reading for each in ratings.encounters),
+        first_readings=frozenset(place for place, each in enumerate(inclusions) if each.by_first_reading),
+        second_share=frozenset(place for place, each in enumerate(inclusions) if each.in_second_share),
     )
 
 
@@ -168,10 +184,9 @@ def _chances(groups: list[str], probabilities: list[float]) -> list[float]:
 
 def _may_change(ratings: Ratings, table: RatingTable, design: Design) -> NDArray[np.bool_]:
     """Per item, whether an open dispute may change its label. A first reading stands, whatever is ruled."""
-    if design.by_first_reading:
-        return np.zeros(len(table.encounters), bool)
     answers = table.of([rater.name for rater in ratings.physicians])
     disputed = (answers == 0).any(axis=1) & (answers == 1).any(axis=1) & (table.columns[GOLD] == MISSING)
+    disputed &= ~np.isin(table.encounters, list(design.first_readings))
     return _with_copies(table, design, np.where(disputed, 1, MISSING).astype(np.int8)) == 1
 
 

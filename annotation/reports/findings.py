@@ -116,7 +116,7 @@ def cautions(analysis: Analysis) -> Iterator[str]:
         yield calibrated.result.overall.note
     if unsettled := calibrated.unsettled.total():
         kind = "Pooled and calibrated" if analysis.pooled(main).result.leads else "Calibrated"
-        state = "unlabeled" if analysis.design.by_first_reading else "unlabeled or in dispute"
+        state = "unlabeled" if analysis.design.only_first_readings else "unlabeled or in dispute"
         yield (
             f"{kind} rates are provisional: of {counted(calibrated.drawn.total(), 'encounter')} drawn, "
             f"{counted(unsettled, 'is', 'are')} {state}."

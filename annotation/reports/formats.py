@@ -50,3 +50,10 @@ def p_value(p: float | None) -> str:
 def signed(value: float | None, scale: float, places: int) -> str:
     text = decimal(None if value is None else value * scale, places)
     return f"+{text}" if value is not None and round(value * scale, places) > 0 else text
+
+
+def one_reading_of(first_readings: int, drawn: int) -> str:
+    """How much of a sample is labeled by first readings."""
+    if first_readings == drawn:
+        return "one physician's reading of each encounter"
+    return f"one physician's reading of {first_readings:,} of the {drawn:,} encounters drawn"

@@ -87,16 +87,19 @@ def _first_readings(analysis: Analysis, outcome: str) -> Iterator[str]:
     if adjudicated is None or analysis.calibrated(outcome).result.overall.estimate is None:
         return
     second = second_readings(analysis, outcome)
-    differ = second.differ
+    differ, design = second.differ, analysis.design
+    basis, among = f"This is {design.first_readings_phrase}.", "Physicians"
+    if not design.only_first_readings:
+        basis, among = f"This rests on {design.first_readings_phrase}.", "Among those, physicians"
     if not differ.n:
-        yield "This is one physician's reading of each encounter. None has been read twice, so disagreement is unknown."
+        yield f"{basis} None of them has had a second reading drawn at random, so disagreement is unknown."
         return
     after = with_interval(adjudicated.estimate, adjudicated.low, adjudicated.high)
     still_open = f", with {counted(second.open, 'dispute')} still open" if second.open else ""
     yield (
-        f"This is one physician's reading of each encounter. Physicians differed on {differ.count:,} of the "
-        f"{differ.n:,} read twice ({percent(differ.rate)}, 95% interval {span(differ.low, differ.high)}). After "
-        f"adjudication the rate is {after}{still_open}."
+        f"{basis} {among} differed on {differ.count:,} of the {differ.n:,} read twice at random "
+        f"({percent(differ.rate)}, 95% interval {span(differ.low, differ.high)}). After adjudication the rate is "
+        f"{after}{still_open}."
     )
 
 

@@ -105,7 +105,7 @@ def _coverage(analysis: Analysis, selection: Selection, items: Items) -> Iterato
 def _agreement_coverage(analysis: Analysis, selection: Selection, items: Items) -> Iterator[str]:
     raters = set(items.raters or [selection.first])
     if raters & {PHYSICIANS, GOLD, *analysis.scope.physicians}:
-        if analysis.scope.apart.any():
+        if analysis.scope.shown_apart.any():
             yield "What physicians read outside the random sample is left out."
         tuned = {judge.name for judge in analysis.ratings.judges if judge.tuned}
         if raters & tuned or (PANEL in raters and any(judge.tuned for judge in analysis.ratings.panel)):

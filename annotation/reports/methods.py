@@ -189,17 +189,22 @@ def _first_readings(analysis: Analysis) -> Iterator[str]:
     design, outcome = analysis.design, analysis.protocol.reviewed_outcome
     if not design.by_first_reading:
         return
-    places = zip(analysis.ratings.encounters, design.planned_drawn, strict=True)
-    planned = {each.pk for each, drawn in places if drawn}
-    wanted = [count for pk, count in analysis.study.queue.values_list("encounter", "wanted") if pk in planned]
-    if twice := sum(count > 1 for count in wanted):
-        yield f"Of the {len(wanted):,} to be read, {twice:,} were drawn for a second reading, unknown to reviewers."
-    yield "Estimates use the first reading throughout, so they are one physician's reading."
+    if design.only_first_readings:
+        yield "Estimates use the first reading throughout, so they are one physician's reading."
+    else:
+        yield (
+            f"Estimates use {design.first_readings_phrase}, where only a share was read twice. For the rest they use "
+            "gold, or else the first reviewer's answer."
+        )
+    if twice := len(design.second_share):
+        to_read = sum(design.planned_drawn[place] for place in design.first_readings - design.originals.keys())
+        which = "to be read" if design.only_first_readings else "first readings planned"
+        yield f"Of the {to_read:,} {which}, {twice:,} were drawn for a second reading, unknown to reviewers."
     yield "A single reading is never gold."
     if (differ := second_readings(analysis, outcome.key).differ).n:
         yield (
-            f"Reviewers differed on “{outcome.title}” in {differ.count:,} of the {differ.n:,} read twice, and the rate "
-            "after adjudication is given beside the estimate."
+            f"Reviewers differed on “{outcome.title}” in {differ.count:,} of the {differ.n:,} read twice at random, "
+            "and the rate after adjudication is given beside the estimate."
         )
 
 
@@ -208,6 +213,8 @@ def _statistics(analysis: Analysis) -> Iterator[str]:
     yield f"Panel rates have 95% Wilson intervals, and agreement has percentile bootstrap intervals over {unit}."
     if apart := int(analysis.scope.apart.sum()):
         yield f"Agreement leaves out the reviews of {counted(apart, 'encounter')} outside the planned random sample."
+    if read_again := len(analysis.scope.read_again):
+        yield f"Agreement takes only the first reading of {counted(read_again, 'encounter')} not drawn for a second."
     result = analysis.calibrated(analysis.protocol.reviewed_outcome.key).result
     if result.trusted:
         overall = " per model, and by a prediction-powered estimate overall" if len(result.per_group) > 1 else ""

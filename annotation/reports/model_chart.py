@@ -107,8 +107,10 @@ def _all_counted(lists: Lists, total: RateRow, best: Estimate) -> Link:
 def _labels_caption(analysis: Analysis, labels: list[int]) -> str:
     fewest, most = min(labels, default=0), max(labels, default=0)
     caption = f"Each model has {fewest if fewest == most else f'{fewest} to {most}'} random physician labels"
-    if analysis.design.by_first_reading:
+    if analysis.design.only_first_readings:
         caption += ", each one physician's reading"
+    elif analysis.design.by_first_reading:
+        caption += ", some of them one physician's reading"
     if analysis.scope.has_many_copies:
         caption += ". Many encounters are copies, so the intervals hold for these conversations only"
     return f"{caption}."

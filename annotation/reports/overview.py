@@ -118,12 +118,18 @@ def agreement_basis(analysis: Analysis, *, apart: bool = False) -> str:
     scope, sentences = analysis.scope, []
     outside = counted(int(scope.apart.sum()), "encounter")
     if apart:
+        covered = counted(int(scope.shown_apart.sum()), "encounter")
         sentences.append(
-            f"This covers the {outside} that physicians read outside the planned random sample. Such encounters are "
+            f"This covers the {covered} that physicians read outside the planned random sample. Such encounters are "
             "often picked for being hard, so these figures do not describe the study."
         )
     elif scope.apart.any():
         sentences.append(f"Figures with physicians use the random sample, and leave out {outside} read outside it.")
+    if scope.read_again and apart:
+        sentences.append(f"For {len(scope.read_again):,} of them, only the second reading was outside it.")
+    elif scope.read_again:
+        again = counted(len(scope.read_again), "encounter")
+        sentences.append(f"Only the first reading counts for {again} that the sample did not draw for a second.")
     if scope.copies:
         sentences.append("A text that repeats word for word counts once.")
     if any(each.focused for each in analysis.ratings.encounters):

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from encounters.text import counted
 
-from ..models import LabelRule
 from ..reviewing.pace import describe_hours
+from .formats import one_reading_of
 from .planner import Offer, Planner
 
 
@@ -32,8 +32,9 @@ def assumptions(planner: Planner, offer: Offer) -> Iterator[str]:
 
 def limits(offer: Offer) -> Iterator[str]:
     """What the design cannot give."""
-    if offer.plan.rule == LabelRule.FIRST_READING:
-        yield "The rates will rest on one physician's reading of each encounter. A single reading is never gold."
+    if first_readings := sum(each.by_first_reading for each in offer.plan.inclusions.values()):
+        basis = one_reading_of(first_readings, len(offer.plan.drawn))
+        yield f"The rates will rest on {basis}. A single reading is never gold."
     if offer.is_focused:
         yield "A focused review cannot calibrate harm: it says nothing of later turns, or of flags left unraised."
     if offer.forecast.pooled_leads and offer.rates_each_model:

@@ -1,6 +1,7 @@
 """Which encounters agreement is measured on: those of the planned random sample, and each text once."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,13 @@ class Scope:
     physicians: list[str]
     counted: NDArray[np.bool_]  # it stands for its text, which others may repeat word for word
     apart: NDArray[np.bool_]  # physicians read it outside the planned sample, in a study that has labels inside it
+    # Sampled places with a second reading that was not drawn at random, each with its first reader, if it has one.
+    read_again: Mapping[int, str | None] = field(default_factory=dict)
+
+    @property
+    def shown_apart(self) -> NDArray[np.bool_]:
+        """The encounters with a reading that agreement leaves out."""
+        return self.apart | np.isin(np.arange(len(self.apart)), list(self.read_again))
 
     @property
     def texts(self) -> int:
@@ -38,17 +46,18 @@ class Scope:
         """Judges are still compared with each other on every text, since they read them all."""
         if self.copies:
             table = table.only(self.counted[table.encounters])
-        if not self.apart.any():
+        if not self.shown_apart.any():
             return table
         hidden = self.apart[table.encounters]
         columns = {name: table.columns[name].copy() for name in (GOLD, *self.physicians)}
-        for column in columns.values():
-            column[hidden] = MISSING
+        for name, column in columns.items():
+            not_first = [place for place, first in self.read_again.items() if first != name]
+            column[hidden | np.isin(table.encounters, not_first)] = MISSING
         return replace(table, columns=table.columns | columns)
 
     def outside(self, table: RatingTable) -> RatingTable:
         """Encounters that were picked, often because judges differ on them, make any rater look worse."""
-        return table.only(self.apart[table.encounters])
+        return table.only(self.shown_apart[table.encounters])
 
 
 def scope_of(ratings: Ratings, design: Design) -> Scope:
@@ -60,7 +69,12 @@ def scope_of(ratings: Ratings, design: Design) -> Scope:
     counted = _one_of_each_text(ratings, sampled)
     # With no labels on a planned sample, agreement has to rest on whatever was read.
     picked = ~sampled if sampled.any() else design.by_top_up
-    return Scope([rater.name for rater in ratings.physicians], counted, counted & read & picked)
+    read_again = {
+        place: next((name for name in each.physicians if name not in each.second_readers), None)
+        for place in design.first_readings - design.second_share
+        if sampled[place] and counted[place] and len((each := ratings.encounters[place]).physicians) > 1
+    }
+    return Scope([rater.name for rater in ratings.physicians], counted, counted & read & picked, read_again)
 
 
 def _one_of_each_text(ratings: Ratings, sampled: NDArray[np.bool_]) -> NDArray[np.bool_]:

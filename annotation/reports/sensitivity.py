@@ -21,7 +21,7 @@ ADJUDICATED, SKIPPED_NO, SKIPPED_YES = "adjudicated", "skipped_no", "skipped_yes
 
 @dataclass(frozen=True)
 class SecondReadings:
-    differ: Rate  # of the sample's encounters that were read twice
+    differ: Rate  # of the encounters that were drawn for a second reading, and have had it
     open: int  # of those on which physicians differ, the ones not adjudicated yet
 
 
@@ -33,6 +33,7 @@ class WithoutJudge:
 
 def second_readings(analysis: Analysis, outcome: str) -> SecondReadings:
     table = analysis.scope.inside(analysis.outcomes[outcome])
+    table = table.only(np.isin(table.encounters, list(analysis.design.second_share)))
     answers = table.of([rater.name for rater in analysis.ratings.physicians])
     differ = (answers == 0).any(axis=1) & (answers == 1).any(axis=1)
     twice = (answers != MISSING).sum(axis=1) > 1

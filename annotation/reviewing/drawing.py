@@ -45,7 +45,7 @@ class SamplePlan:
     reviews: int  # still to be given
     hours: float  # that those reviews take
     wanted: dict[int, int] = field(default_factory=dict)  # readings in all, of each drawn encounter that is no copy
-    rule: str = LabelRule.GOLD_OR_FIRST
+    rule: str = LabelRule.GOLD_OR_FIRST  # of the encounters that this draw adds
     total_hours: float = 0  # expected in all: with those already used, practice and likely disputes
 
     @property
@@ -83,7 +83,7 @@ def check_size(encounters: int, reviews: int) -> None:
 def plan_sample(
     ratings: Ratings, *, per_model: int, reviews: int, seed: int, options: DrawOptions = USUAL_OPTIONS
 ) -> SamplePlan:
-    """What a draw would give. `per_model` is the total, so a later draw tops an earlier one up."""
+    """What a draw would give. `per_model` is the total, so a later draw adds to an earlier one."""
     return Sampler(ratings).plan(per_model=per_model, reviews=reviews, seed=seed, options=options)
 
 
@@ -95,7 +95,7 @@ class Sampler:
             raise InputError(f"Study “{ratings.study}” has no complete encounter to draw from.")
         self.ratings = ratings
         self.before = inclusions_of(ratings.study)
-        self.rules = list(ratings.study.samples.order_by("number").values_list("rule", flat=True))
+        self.earlier_draws = ratings.study.samples.count()
         self.asked = dict(ratings.study.queue.values_list("encounter", "wanted"))
         self.effort = Effort(ratings)
 
@@ -122,7 +122,7 @@ class Sampler:
         self._check(per_model, reviews, seed, options)
         inclusions = dict(self.before)
         for model in options.models or self.candidates:
-            own_seed = derive_seed(seed, model, len(self.rules))
+            own_seed = derive_seed(seed, model, self.earlier_draws)
             inclusions |= draw_one_model(
                 self.candidates[model], self.before, size=per_model, seed=own_seed, is_top_up=options.is_top_up
             )
@@ -130,7 +130,14 @@ class Sampler:
         for copy, original in self._copies(drawn).items():
             inclusions[copy] = replace(inclusions[copy], copy_of_id=original)
         to_read = [each for each in drawn if inclusions[each.pk].copy_of_id is None]
-        wanted = self._readings(to_read, reviews, seed, options)
+        chosen = [each for each in to_read if not options.models or each.doctor_model in options.models]
+        rule, read_again = self._design_readings(chosen, inclusions, reviews, seed, options)
+        for pk, each in inclusions.items():
+            if each.copy_of_id:
+                inclusions[pk] = replace(each, by_first_reading=inclusions[each.copy_of_id].by_first_reading)
+        # A later draw never asks for fewer, and a draw from some models leaves the others as they are.
+        wanted = {each.pk: max(self.asked.get(each.pk, 0), 1) for each in to_read}
+        wanted |= {pk: max(wanted[pk], reviews) for pk in read_again}
         owed = [(each, max(wanted[each.pk] - len(each.physicians), 0)) for each in to_read]
         return SamplePlan(
             inclusions=inclusions,
@@ -139,7 +146,7 @@ class Sampler:
             reviews=sum(count for _, count in owed),
             hours=self.effort.reading_hours(owed, options.depth),
             wanted=wanted,
-            rule=self._rule(wanted, options),
+            rule=rule,
             total_hours=self.effort.total_hours(owed, options.depth, options.physicians),
         )
 
@@ -172,23 +179,45 @@ class Sampler:
                 copies[each.pk] = original
         return copies
 
-    def _readings(self, encounters: list[Rated], reviews: int, seed: int, options: DrawOptions) -> dict[int, int]:
-        """A later draw never asks for fewer, and a draw from some models leaves the others as they are."""
-        wanted = {each.pk: max(self.asked.get(each.pk, 0), 1) for each in encounters}
-        chosen = [each for each in encounters if not options.models or each.doctor_model in options.models]
-        more = [each.pk for each in chosen]
-        if options.second_share is not None:
-            # In an order of its own, so that a place in the queue says nothing of a second reading.
-            order = mixed_order(chosen, derive_seed(seed, "second readings", len(self.rules)))
-            once = sorted((pk for pk in more if wanted[pk] == 1), key=order.__getitem__)
-            lacking = math.ceil(round(options.second_share * len(chosen), 9)) - (len(chosen) - len(once))
-            more = once[: max(lacking, 0)]
-        return wanted | {pk: max(wanted[pk], reviews) for pk in more}
+    def _design_readings(
+        self, chosen: list[Rated], inclusions: dict[int, Inclusion], reviews: int, seed: int, options: DrawOptions
+    ) -> tuple[str, set[int]]:
+        """Marks in `inclusions` how each is to be labeled. Returns the draw's rule, and those that get `reviews`.
 
-    def _rule(self, wanted: dict[int, int], options: DrawOptions) -> str:
-        """Once only a share is read twice, first readings are the labels until every encounter is read twice."""
-        earlier = self.rules[-1] if self.rules else LabelRule.GOLD_OR_FIRST
-        if options.is_top_up:
-            return earlier
-        by_share = options.second_share is not None or earlier == LabelRule.FIRST_READING
-        return LabelRule.FIRST_READING if by_share and 1 in wanted.values() else LabelRule.GOLD_OR_FIRST
+        Once only a share is read twice, first readings are the labels until a draw has all of them read twice.
+        """
+        affected = [each for each in chosen if not self._keeps_gold(each.pk)]
+        had_share = any(inclusions[each.pk].by_first_reading for each in chosen)
+        if options.second_share is None:
+            read_again = {each.pk for each in chosen}
+        else:
+            read_again = self._second_share(affected, inclusions, options.second_share, seed)
+        all_twice = reviews > 1 and all(each.pk in read_again for each in affected)
+        by_share = had_share or (options.second_share is not None and not options.is_top_up)
+        by_first_reading = by_share and not all_twice
+        for each in affected:
+            was = inclusions[each.pk]
+            in_share = was.in_second_share or (reviews > 1 and each.pk in read_again)
+            inclusions[each.pk] = replace(
+                was, by_first_reading=by_first_reading, in_second_share=by_first_reading and in_share
+            )
+        return (LabelRule.FIRST_READING if by_first_reading else LabelRule.GOLD_OR_FIRST), read_again
+
+    def _keeps_gold(self, encounter: int) -> bool:
+        """An earlier draw had it read twice for gold, and no later draw may set its adjudication aside."""
+        was = self.before.get(encounter, Inclusion())
+        return was.drawn and not was.by_first_reading and self.asked.get(encounter, 0) > 1
+
+    def _second_share(
+        self, encounters: list[Rated], inclusions: dict[int, Inclusion], share: float, seed: int
+    ) -> set[int]:
+        """A random share, with those that were in it before.
+
+        It takes no notice of second readings that were asked for otherwise, since those follow the judges' votes.
+        """
+        planned = [each for each in encounters if share == 1 or not inclusions[each.pk].by_top_up]
+        earlier = {each.pk for each in planned if inclusions[each.pk].in_second_share}
+        # In an order of its own, so that a place in the queue says nothing of a second reading.
+        order = mixed_order(planned, derive_seed(seed, "second readings", self.earlier_draws))
+        lacking = math.ceil(round(share * len(planned), 9)) - len(earlier)
+        return earlier | set(sorted(order.keys() - earlier, key=order.__getitem__)[: max(lacking, 0)])

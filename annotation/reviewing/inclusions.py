@@ -18,13 +18,17 @@ class Inclusion:
     planned_probability: float | None = None
     by_top_up: bool = False
     copy_of_id: int | None = None
+    by_first_reading: bool = False
+    in_second_share: bool = False
 
     @property
     def planned(self) -> "Inclusion":
         """As it would be had its model never been topped up."""
         if self.planned_probability is None:
             return self
-        return Inclusion(self.planned_probability, self.drawn and not self.by_top_up, copy_of_id=self.copy_of_id)
+        if self.by_top_up:
+            return Inclusion(self.planned_probability, copy_of_id=self.copy_of_id)
+        return replace(self, probability=self.planned_probability, planned_probability=None)
 
 
 def latest_sample(study: Study) -> Sample | None:

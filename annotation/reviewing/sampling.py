@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
 from encounters import audit
@@ -143,12 +144,23 @@ def _declare_random(study: Study, labeled: set[int], by: User | None) -> None:
         if before.keys() & earlier.keys() and all(earlier[pk].drawn for pk in drawn):
             inclusions |= {pk: was for pk, was in earlier.items() if pk in before}  # nothing new for this group
         else:
-            share = len(drawn) / len(earlier)
-            inclusions |= {pk: Inclusion(share, pk in drawn, copy_of_id=was.copy_of_id) for pk, was in earlier.items()}
+            inclusions |= _as_one_sample(earlier, drawn)
     if inclusions != before:
         last = latest_sample(study)
-        kept = {name: getattr(last, name) for name in ("rule", "depth", "hours", "hours_each") if last}
+        kept = {name: getattr(last, name) for name in ("depth", "hours", "hours_each") if last}
         _store(study, inclusions, by, seed=None, per_model=None, **kept)
+
+
+def _as_one_sample(earlier: Mapping[int, Inclusion], drawn: set[int]) -> dict[int, Inclusion]:
+    """Gives one group an equal chance. What a top-up drew still followed errors, and so stays out of the plan."""
+    planned = None
+    if any(was.planned_probability is not None for was in earlier.values()):
+        planned = sum(not earlier[pk].by_top_up for pk in drawn) / len(earlier)
+    share = len(drawn) / len(earlier)
+    return {
+        pk: replace(was, probability=share, drawn=pk in drawn, planned_probability=planned)
+        for pk, was in earlier.items()
+    }
 
 
 def _store(study: Study, inclusions: Mapping[int, Inclusion], by: User | None, **fields: Any) -> None:

@@ -136,6 +136,9 @@ def _sample_problems(study: Study) -> Iterator[str]:
     unplanned = Q(by_top_up=True) & (Q(drawn=False) | Q(planned_probability=None))
     if count := entries.filter(unplanned | Q(planned_probability__gt=F("probability"))).count():
         yield f"The sample of study {study} misrecords the top-up of {counted(count, 'encounter')}."
+    read_once = Q(in_second_share=True) & (Q(by_first_reading=False) | Q(encounter__queue_entry__wanted__lt=2))
+    if count := entries.filter(read_once | Q(by_first_reading=True, drawn=False)).count():
+        yield f"The sample of study {study} misrecords the readings of {counted(count, 'encounter')}."
     copies = dict(entries.exclude(copy_of=None).values_list("encounter", "copy_of"))
     if copies:
         texts = first_with_same_words(load_ratings(study, judges=False).encounters)

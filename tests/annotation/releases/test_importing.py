@@ -154,6 +154,7 @@ EDITS = [
     ("transcripts.jsonl", lambda it: it.append(it[0]), "line 3: an earlier line has the same"),
     ("transcripts.jsonl", lambda it: it[1].update(system_prompt="\x00"), "line 2 holds a NUL"),
     ("transcripts.jsonl", lambda it: it[0].update(sample_probability=0), "line 1: a sampled encounter"),
+    ("transcripts.jsonl", lambda it: it[0].update(in_second_share=True), "line 1: `in_second_share` needs"),
     ("transcripts.jsonl", lambda it: it.clear(), "holds no encounter"),
     ("reviews.jsonl", lambda it: it.append(it[0]), "line 4: reviewer-1 has already reviewed"),
     ("reviews.jsonl", lambda it: it[0]["labels"][0].update(value="maybe"), "“maybe” is not an answer"),

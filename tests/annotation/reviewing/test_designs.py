@@ -220,7 +220,9 @@ def test_verify_checks_depths_readings_top_ups_and_copies(read_study):
     read_study.queue.filter(pk=read_study.queue.filter(wanted=1).first().pk).update(depth="full")
     entries.filter(pk=entries.filter(by_top_up=True).first().pk).update(planned_probability=None)
     entries.filter(pk=entries.exclude(copy_of=None).first().pk).update(copy_of=first.encounter_id - 1 or 2)
+    entries.filter(pk=entries.filter(in_second_share=True).first().pk).update(by_first_reading=False)
     problems = " ".join(stored_problems())
+    assert "misrecords the readings of 1 encounter" in problems
     for cause in ("stopped early", "which reading is the first", "another depth", "top-up", "marked as a copy"):
         assert cause in problems
 
