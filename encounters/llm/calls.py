@@ -72,6 +72,7 @@ def _keep_trying(caller: Caller, messages: Messages, options: dict[str, Any], at
         sleep=_sleep,
         reraise=True,
     )
+    _completer(target)  # the first takes seconds, which are not the model's, and in which a batch may be paused
     with waiting_for(caller.settings.endpoint_id):
         return retrying(_attempt, caller, target, messages, {k: v for k, v in options.items() if v is not None})
 
@@ -88,12 +89,11 @@ def _sleep(seconds: float) -> None:
 
 
 def _attempt(caller: Caller, target: Connection, messages: Messages, options: dict[str, Any]) -> Reply:
-    complete = _completer(target)  # the first takes seconds, in which a batch may be paused
     endpoint = admit(caller)
     _let_go_of_the_database()
     started = time.monotonic()
     try:
-        reply = complete(target, messages, options)
+        reply = _completer(target)(target, messages, options)
     except CallError as error:
         record(caller, endpoint, error.reply, time.monotonic() - started, error)
         raise

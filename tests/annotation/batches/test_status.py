@@ -26,7 +26,7 @@ BATCH, BATCHES = "/studies/study/batches/1/", "/studies/study/batches/"
 def test_a_silent_model_is_named_until_it_answers(client, provider, settings, monkeypatch, hangs_at_the_check):
     settings.LEASE_SECONDS = 1.2  # a model is silent after as long as a lease lasts
     monkeypatch.setattr(leases, "heartbeat", leases.Heartbeat())
-    calls._provider()
+    calls._provider()  # importing LiteLLM would use up the wait below
     admin, go_on = Admin(client), threading.Event()
 
     def behave(call):
