@@ -11,7 +11,7 @@ from django.db import models
 
 from ..errors import InputError
 from ..models import Job, Staged, Study
-from ..models.jobs import job_in_hand
+from ..models.jobs import id_of_job_in_hand, job_in_hand
 from ..models.statements import batched
 from . import erasing, steps
 from .turns import turn
@@ -63,7 +63,8 @@ def clear_unfinished(slug: str) -> None:
 
 def clear_abandoned(kind: str | None = None) -> None:
     """Workers call this now and then. It waits neither for a job that is under way nor for a backup."""
-    unfinished = Job.objects.filter(finished_at=None)
+    # PostgreSQL gives a lock again to the connection that holds it, so this thread's own job would look abandoned.
+    unfinished = Job.objects.filter(finished_at=None).exclude(pk=id_of_job_in_hand() or 0)
     for job in unfinished.filter(kind=kind) if kind else unfinished:
         with turn(job.slug, wait=False) as taken:
             try:
