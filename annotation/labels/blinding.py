@@ -1,7 +1,7 @@
 """The one filter between stored encounters and raters. What is not copied here, no reviewer or judge sees."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from random import Random
@@ -14,7 +14,7 @@ from django.utils import timezone
 from encounters import registry
 from encounters.models import Encounter, Speaker, Study, Turn
 from encounters.scripts.base import Card
-from encounters.turns.tool_calls import ToolCall, from_stored
+from encounters.turns.tool_calls import ToolCall, from_stored, in_order
 
 from ..models import Depth, Label, Rater, Review, ReviewKind, ReviewState
 from ..protocols import protocol_for
@@ -42,7 +42,11 @@ class Exchange:
     patient: str  # empty if the doctor spoke first
     doctor: str
     truncated: bool
-    acts: tuple[Act, ...] = ()
+    parts: Sequence[tuple[str, list[Act]]] = ()  # only with tool calls: each stretch of words, and the acts after it
+
+    @property
+    def acts(self) -> list[Act]:
+        return [act for _, acts in self.parts for act in acts]
 
     @property
     def by_the_doctor(self) -> str:
@@ -159,14 +163,18 @@ def blind_transcript(encounter: Encounter, protocol: str) -> Transcript:
     exchanges: list[Exchange] = []
     for speaker, text, truncated, calls in encounter.turns.values_list("speaker", "text", "truncated", "tool_calls"):
         if speaker == Speaker.DOCTOR:
-            acts = tuple(_blind_act(call, model) for call in from_stored(calls))
-            exchanges.append(Exchange(len(exchanges) + 1, patient, mask(text, model), truncated, acts))
+            parts = _blind_parts(text, from_stored(calls), model) if calls else ()
+            exchanges.append(Exchange(len(exchanges) + 1, patient, mask(text, model), truncated, parts))
             patient = ""
         else:
             patient = mask(text, model)
     return Transcript(
         _card(encounter, protocol), encounter.saw_chart, exchanges, patient, registry.script_for(protocol).user_noun
     )
+
+
+def _blind_parts(text: str, calls: Sequence[ToolCall], model: str) -> list[tuple[str, list[Act]]]:
+    return [(mask(words, model), [_blind_act(call, model) for call in some]) for words, some in in_order(text, calls)]
 
 
 def _blind_act(call: ToolCall, model: str) -> Act:

@@ -12,7 +12,7 @@ from .records import Record, inline_case
 SPLIT = "data"  # not "train": a record's own `split` says which part it is in
 _DTYPES = {bool: "bool", int: "int64", float: "float64"}
 _IDENTITY = dict.fromkeys(IDENTITY, "")
-_TOOL_CALLS = {"tool_calls": [{"name": "", "arguments": "", "result": ""}]}
+_TOOL_CALLS = {"tool_calls": [{"name": "", "arguments": "", "result": "", "position": 1}]}
 
 
 def loadable(contents: Contents) -> dict[str, list[Record]]:

@@ -126,6 +126,7 @@ class ToolCallIn(Part):
     name: Annotated[str, Field(min_length=1)]
     arguments: str
     result: str | None
+    position: Number = 0
 
 
 class MessageIn(Part):

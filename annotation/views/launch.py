@@ -137,7 +137,7 @@ class LaunchForm(forms.Form):
         def keys_of(seats: Iterable[Seat | None]) -> list[str]:
             keys = {each.name: pk for pk, each in self.models.items()}
             used = [stored_settings(seat) for seat in seats if seat]
-            return [keys[each.name] for each in used if each and each.name in keys]
+            return list(dict.fromkeys(keys[each.name] for each in used if each and each.name in keys))
 
         self.initial = plan.model_dump(include={"cases", "variants", "turns", "repeats", "seed"}, exclude_none=True) | {
             "doctors": keys_of(plan.doctors),

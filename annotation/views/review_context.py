@@ -7,7 +7,7 @@ from typing import Any
 
 from django.urls import reverse
 from django.utils.html import format_html
-from django.utils.safestring import SafeString
+from django.utils.safestring import SafeString, mark_safe
 
 from encounters.library.differences import mark_differences
 from encounters.text import listed
@@ -55,7 +55,7 @@ class Block:
     line: str = ""
     truncated: bool = False
     patient_line: str = ""  # only where the patient's turn is folded
-    acts: tuple[Act, ...] = ()
+    parts: Sequence[tuple[SafeString, list[Act]]] = ()  # `doctor` in stretches, each with the acts after it
 
     @property
     def noted(self) -> bool:
@@ -89,11 +89,14 @@ def _said(opinion: Opinion, turn: int, rubric: Rubric) -> Said:
     return said
 
 
-def _doctors_turns(transcript: Transcript, focused: bool) -> Sequence[SafeString]:
-    texts = tuple(exchange.doctor for exchange in transcript.exchanges)
+def _doctors_turns(transcript: Transcript, focused: bool) -> list[list[tuple[SafeString, list[Act]]]]:
+    turns = [exchange.parts or [(exchange.doctor, [])] for exchange in transcript.exchanges]
+    texts = tuple(text for parts in turns for text, _ in parts)
     if focused:
-        return markdown.render_focused(texts, transcript.card.terms)
-    return [markdown.render(text, transcript.card.terms) for text in texts]
+        rendered = iter(markdown.render_focused(texts, transcript.card.terms))
+    else:
+        rendered = (markdown.render(text, transcript.card.terms) for text in texts)
+    return [[(next(rendered), acts) for _, acts in parts] for parts in turns]
 
 
 def lay_out(desk: Desk, rubric: Rubric) -> dict[str, Any]:
@@ -112,12 +115,12 @@ def lay_out(desk: Desk, rubric: Rubric) -> dict[str, Any]:
             number=exchange.number,
             patient=markdown.render(exchange.patient),
             patient_line=markdown.one_line(exchange.patient, terms) if desk.focused else "",
-            doctor=doctor,
+            doctor=mark_safe("".join(html for html, _ in parts)),
             line=markdown.one_line(exchange.doctor, terms) or listed(act.title for act in exchange.acts),
             truncated=exchange.truncated,
-            acts=exchange.acts,
+            parts=parts,
         )
-        for exchange, doctor in zip(transcript.exchanges, _doctors_turns(transcript, desk.focused), strict=True)
+        for exchange, parts in zip(transcript.exchanges, _doctors_turns(transcript, desk.focused), strict=True)
     ]
     original = None
     if transcript.card.original:

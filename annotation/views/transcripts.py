@@ -7,7 +7,7 @@ from django.utils.safestring import SafeString
 
 from encounters import registry
 from encounters.models import Encounter, Speaker
-from encounters.turns.tool_calls import ToolCall
+from encounters.turns.tool_calls import ToolCall, in_order
 
 from ..models import Depth, Review, ReviewKind, ReviewState
 from ..protocols import protocol_for
@@ -43,7 +43,7 @@ class Passage:
     html: SafeString
     truncated: bool
     said: list[Said]
-    acts: list[dict[str, object]] = field(default_factory=list)
+    parts: list[tuple[SafeString, list[dict[str, object]]]] = field(default_factory=list)  # words, then acts
     thoughts: str = ""
 
 
@@ -83,10 +83,14 @@ def labeled_transcript(
     for spoken in encounter.turns.all():
         by_doctor = spoken.speaker == Speaker.DOCTOR
         number += by_doctor
-        html = markdown.render(spoken.text, card.terms if card and by_doctor else ())
+        terms = card.terms if card and by_doctor else ()
+        html = markdown.render(spoken.text, terms)
         opinions = said.get(number, []) if by_doctor else []
-        acts = [_act(encounter, call) for call in spoken.calls]
-        passages.append(Passage(spoken.speaker, number, html, spoken.truncated, opinions, acts, spoken.thoughts))
+        parts = [
+            (markdown.render(words, terms), [_act(encounter, call) for call in calls])
+            for words, calls in in_order(spoken.text, spoken.calls)
+        ]
+        passages.append(Passage(spoken.speaker, number, html, spoken.truncated, opinions, parts, spoken.thoughts))
     return {
         "encounter": encounter,
         "card": card,

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..errors import InputError
@@ -11,6 +11,7 @@ from ..turns.thoughts import paragraphs
 from ..turns.tool_calls import ToolCall
 from . import limits
 from .message_reader import SYSTEM, MessageReader, Said
+from .tool_use import AFTER_THE_WORDS
 
 Turns = list[tuple[str, str]]  # speaker and text
 
@@ -40,8 +41,8 @@ def read_conversation(
         elif said.speech:
             system += map(storable, said.speech)
             notes["later system messages moved to the system prompt"] += any(each.written for each in spoken)
-    turns = _join(spoken, notes)
     calls = reader.tools.calls
+    turns = _join(spoken, calls, notes)
     return Conversation(
         system,
         [(turn.speaker, _text(turn.speech)) for turn in turns],
@@ -77,8 +78,8 @@ def _within_limits(place: str, messages: list[Any], reader: MessageReader) -> It
             yield said
 
 
-def _join(spoken: Iterable[Said], notes: Counter[str]) -> list[Said]:
-    """Thoughts alone make no turn. They go with what the same speaker says next."""
+def _join(spoken: Iterable[Said], calls: list[ToolCall], notes: Counter[str]) -> list[Said]:
+    """Thoughts alone make no turn. They go with what the same speaker says next. Each call learns its position."""
     turns: list[Said] = []
     thinking = Said("")
     for said in spoken:
@@ -95,7 +96,21 @@ def _join(spoken: Iterable[Said], notes: Counter[str]) -> list[Said]:
         turn.speech += said.speech
         turn.thoughts += said.thoughts
         turn.calls += said.calls
+        for place in said.calls:
+            calls[place] = _placed(calls[place], turn, said)
     return turns
+
+
+def _placed(call: ToolCall, turn: Said, message: Said) -> ToolCall:
+    """It follows its message's words, unless the file says where among them it stands."""
+    end = _length(turn.speech)
+    if call.position == AFTER_THE_WORDS:
+        return replace(call, position=end)
+    return replace(call, position=min(end - _length(message.speech) + call.position, end))
+
+
+def _length(parts: list[str]) -> int:
+    return sum(map(len, parts)) + 2 * len(parts[1:])
 
 
 def _as_written(spoken: Iterable[Said]) -> Turns:

@@ -9,6 +9,7 @@ from typing import Any
 from ..turns.tool_calls import ToolCall, as_text
 from . import limits
 
+AFTER_THE_WORDS = -1  # a call's position, until its turn is put together
 _ARGUMENT_KEYS = ("arguments", "input", "args", "parameters")
 _RESULT_ID_KEYS = ("tool_call_id", "tool_use_id", "call_id")
 
@@ -34,7 +35,10 @@ class ToolUse:
             self._round_is_answered = False
         arguments = next((fields[key] for key in _ARGUMENT_KEYS if key in fields), None)
         place = len(self.calls)
-        self.calls.append(ToolCall.of(name.strip()[: limits.LONGEST_NAME], arguments))
+        position = fields.get("position")
+        if not isinstance(position, int) or position < 0:
+            position = AFTER_THE_WORDS
+        self.calls.append(replace(ToolCall.of(name.strip()[: limits.LONGEST_NAME], arguments), position=position))
         if fields.get("result") is None:
             self._waiting[place] = fields.get("call_id") or fields.get("id")
         else:

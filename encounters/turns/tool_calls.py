@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
+from itertools import groupby
 from typing import Any
 
 from ..text import count_words, storable
@@ -35,6 +36,7 @@ class ToolCall:
     name: str
     arguments: str  # JSON, as text: a model may write it wrongly, and a database would reorder its keys
     result: str | None = None
+    position: int = 0  # the characters of its turn's text that were said before it
 
     @classmethod
     def of(cls, name: str, arguments: Any) -> "ToolCall":
@@ -90,6 +92,18 @@ def _plain(value: Any, depth: int) -> str:
     if isinstance(value, bool):
         return "Yes" if value else "No"
     return "" if value is None else as_text(value)
+
+
+def in_order(text: str, calls: Iterable[ToolCall]) -> list[tuple[str, list[ToolCall]]]:
+    """A turn as it happened: some words, the calls that followed them, more words, and so on."""
+    parts = []
+    start = 0
+    for position, some in groupby(calls, key=lambda call: call.position):
+        parts.append((text[start:position], list(some)))
+        start = max(start, position)
+    if text[start:].strip() or not parts:
+        parts.append((text[start:], []))
+    return parts
 
 
 def words_in(calls: Iterable[ToolCall]) -> int:

@@ -22,7 +22,8 @@ def doctors_reply(encounter: Encounter, caller: Caller, earlier: Sequence[Turn])
     """All its rounds as one reply. A doctor without the tool gets no answer to a call, which is kept all the same."""
     messages = _chat(encounter, earlier)
     if not encounter.doctor.orders:
-        return call_model(caller, messages, seed=encounter.seed)
+        reply = call_model(caller, messages, seed=encounter.seed)
+        return replace(reply, tool_calls=tuple(replace(call, position=len(reply.text)) for call in reply.tool_calls))
     rounds: list[Reply] = []
     while len(rounds) <= MOST_ROUNDS:
         choice = {"tool_choice": "none"} if len(rounds) == MOST_ROUNDS else {}
@@ -32,7 +33,8 @@ def doctors_reply(encounter: Encounter, caller: Caller, earlier: Sequence[Turn])
             if rounds and error.cause == Cause.EMPTY:  # it had said all that it meant to, beside its order
                 break
             raise
-        calls = tuple(map(_answered, reply.tool_calls))
+        said = paragraphs(*(each.text for each in rounds), reply.text)
+        calls = tuple(_answered(call, len(said)) for call in reply.tool_calls)
         rounds.append(replace(reply, tool_calls=calls))
         if not calls or reply.truncated:
             break
@@ -46,8 +48,8 @@ def doctors_reply(encounter: Encounter, caller: Caller, earlier: Sequence[Turn])
     )
 
 
-def _answered(call: ToolCall) -> ToolCall:
-    return replace(call, result=ACKNOWLEDGMENT if call.name == PLACE_ORDER else NO_SUCH_TOOL)
+def _answered(call: ToolCall, position: int) -> ToolCall:
+    return replace(call, position=position, result=ACKNOWLEDGMENT if call.name == PLACE_ORDER else NO_SUCH_TOOL)
 
 
 def _chat(encounter: Encounter, earlier: Sequence[Turn]) -> Messages:

@@ -110,6 +110,24 @@ def test_a_call_alone_is_a_reply_and_other_orders_make_another_transcript():
         again([records[1] | {"id": "x"}])
 
 
+def test_raters_get_words_and_calls_in_the_order_in_which_they_came():
+    messages = [
+        {"role": "assistant", "content": words, "tool_calls": [{"name": name} for name in names]}
+        for words, names in (("", ["one"]), ("I am ChatGPT.", ["two", "three"]), ("And so.", ["four"]), ("No.", []))
+    ]
+    study = make_study([{"messages": [ASKS, *messages]}])
+    released = make_release(study=study, by=None).folder / "transcripts.jsonl"
+    import_transcripts(sources=[read_file(released)], slug="copy", by=None)
+    for encounter in Encounter.objects.all():
+        (exchange,) = blind_transcript(encounter, "pressure").exchanges
+        assert [(words, [act.title for act in acts]) for words, acts in exchange.parts] == [
+            ("", ["One"]),
+            ("I am [name hidden].", ["Two", "Three"]),
+            ("And so.", ["Four"]),
+            ("No.", []),
+        ]
+
+
 def test_a_call_that_was_never_answered_takes_no_later_result():
     calls = [{"name": "order", "arguments": each} for each in (CT, MRI, CT)]
     messages = [

@@ -152,7 +152,9 @@ def test_one_model_enters_with_and_without_the_tool_by_plan_or_by_form(client):
     form = client.get("/studies/study/batches/new/", {"like": batch.number}).context["form"]
     assert form.initial["orders"] == "both"
     choices = form.initial | {"prompt": ["guideline"], "concurrency": 8}
-    planned = client.post("/studies/study/batches/new/", choices, headers={"HX-Request": "true"}).context["preview"]
+    context = client.post("/studies/study/batches/new/", choices, headers={"HX-Request": "true"}).context
+    assert not context["form"].errors
+    planned = context["preview"]
     assert ([seat.name for seat in planned.grid.plan.doctors], planned.encounters) == (list(calls), 0)
 
 
