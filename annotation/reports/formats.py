@@ -40,7 +40,7 @@ def interval(bounds: tuple[float, float] | None) -> str:
     """If every resample gives the same figure, as when raters never differ, the bootstrap has no interval to give."""
     if bounds and bounds[1] - bounds[0] < 1e-9:
         return "no interval"
-    return f"{decimal(bounds[0])} to {decimal(bounds[1])}" if bounds else ""
+    return f"{coefficient(bounds[0])} to {coefficient(bounds[1])}" if bounds else ""
 
 
 def p_value(p: float | None) -> str:

@@ -122,7 +122,9 @@ def _figure(data: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
     font = {"family": "Inter, system-ui, sans-serif", "size": 13, "color": MUTED}
     tooltip = {"bgcolor": "white", "bordercolor": GRAY, "font": {"color": INK}, "align": "left"}
     shared = {"font": font, "showlegend": False, "margin": dict.fromkeys("lrtb", 8), "hoverlabel": tooltip}
-    return {"data": data, "layout": {"height": height, "hovermode": "closest", **shared, **layout}}
+    # Plotly would rather clip the axis than let a chart of one row be as low as that row.
+    size = {"height": height, "minreducedheight": ROW_HEIGHT // 2}
+    return {"data": data, "layout": {**size, "hovermode": "closest", **shared, **layout}}
 
 
 def _legend() -> dict[str, Any]:
