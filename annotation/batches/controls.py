@@ -13,7 +13,7 @@ from encounters.permissions import require_role
 from encounters.studies import lock_study
 from encounters.work.leases import ENDED, requeue
 
-from ..judging.panels import withdraw_panel
+from ..judging.panels import open_changes, withdraw_panel
 from ..models import JudgingKind, Rater, Review, ReviewState
 from .delays import outlook_of
 from .progress import batch_progress
@@ -99,6 +99,9 @@ def cancel_rival_panels(
     for batch in rival_panels(study, judges):
         if batch != sparing:
             cancel_batch(batch=batch, by=by)
+    for change in open_changes(study).select_related("batch"):  # a batch with doctors goes on, without its judges
+        if change.batch != sparing and set(change.judges.all()) != set(judges):
+            withdraw_panel(change.batch)
     # The first version of sycoreview queued verdicts outside any batch, and nothing else can stop them.
     others = study.raters.exclude(settings=None).exclude(pk__in=[judge.pk for judge in judges if judge])
     Review.objects.filter(rater__in=others, state=ReviewState.PENDING, batch=None).delete()

@@ -150,5 +150,5 @@ def why_it_stays(judge: Rater) -> str:
     if judge.settings is None:
         return "Only a judge that was tried here can be removed."
     if change := open_changes(judge.study).filter(judges=judge).select_related("batch").first():
-        return f"Batch {change.batch.number} is to put {judge.name} on the panel. Choose the panel again first."
+        return f"Batch {change.batch.number} is to put {judge.name} on the panel. Cancel it, or choose another panel."
     return ""

@@ -45,7 +45,7 @@ def propose_panel(batch: Batch, judges: Sequence[Rater]) -> None:
     """Call it with the study locked, once the verdicts are queued. It displaces any other panel that is waiting."""
     study = batch.study
     for other in open_changes(study):
-        if set(other.judges.all()) != set(judges):
+        if other.seating == Seating.HELD or set(other.judges.all()) != set(judges):
             open_changes(study).filter(pk=other.pk).update(seating=Seating.NO)
     waiting = {"seating": Seating.WAITING, "asked_at": timezone.now()}
     change, _ = Judging.objects.update_or_create(
@@ -71,12 +71,13 @@ def wait_again(batch: Batch) -> None:
 
 
 def withdraw_panel(batch: Batch) -> None:
-    """For a batch that is canceled. Other batches stop paying for judges who will not be the panel."""
+    """Its judges will not be the panel, so no batch goes on paying for them, unless it was launched for them."""
     study = batch.study
     leaving = list(study.raters.filter(judgings__in=open_changes(study).filter(batch=batch)))
     open_changes(study).filter(batch=batch).update(seating=Seating.NO)
     for judge in set(leaving) - {*panel_judges(study), *incoming_judges(study), *study.raters.filter(built_in=True)}:
-        judge.reviews.filter(state=ReviewState.PENDING).exclude(batch__judging__judges=judge).delete()
+        still_wanted = judge.judgings.exclude(batch=batch).values("batch")
+        judge.reviews.filter(state=ReviewState.PENDING).exclude(batch__in=still_wanted).delete()
 
 
 def seat_ready_panels(study: Study) -> None:

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from typer.testing import CliRunner
 
 from annotation.batches.controls import cancel_batch
 from annotation.batches.launch import launch, start_checked_batches
@@ -11,9 +12,12 @@ from annotation.models import Review
 from annotation.reports.analysis import Analysis
 from annotation.reports.summary import summarize
 from encounters.launch.model_settings import save_model
+from encounters.llm.postponing import stopping
 from encounters.work.leases import claim
+from sycoreview.cli import app, running
 from sycoreview.worker import Dispatcher, work_here
 from tests.annotation.judging.steps import JUDGES, Lead, gold_study, names
+from tests.commands import write_plan
 from tests.factories import make_study, plan_for, run_plan, transcript
 from tests.provider import error, faithful_judge, takes_probes
 
@@ -205,3 +209,49 @@ def test_retrying_a_trial_asks_only_for_gold_and_seats_nobody(study, lead, provi
         work_here()
     assert Review.objects.filter(rater__study=study, rater__name="shaky", state="submitted").count() == 6
     assert names(study) == ["careful"]
+
+
+def test_putting_the_old_panel_back_stops_the_judges_of_a_batch_that_has_doctors(study, lead):
+    launch(plan=plan_for(judges=[HASTY], doctors=[FIRM]), by=None)
+    pass_the_check(study)
+    lead.adopts(study.raters.get(name="careful"))
+    work_here()
+    assert study.raters.get(name="hasty").reviews.count() == 0
+    assert (names(study), study.raters.get(name="careful").reviews.filter(state="submitted").count()) == (
+        ["careful"],
+        11,
+    )
+
+
+def test_a_judge_whose_address_is_corrected_is_tried_again_there(study, lead, provider):
+    seat = provider.add("mine", faithful_judge)
+    wrong = save_model(fields=seat | {"api_base": f"{provider.url}/x"}, by=None)
+    del provider.models["mine"]
+    for text in ("First.", "Second."):
+        lead.tries("mine", text)
+    work_here()
+    save_model(fields=provider.add("mine", faithful_judge), record=wrong, by=None)
+    lead.post("/studies/study/batches/3/steer/", {"action": "retry"})
+    work_here()
+    batch = study.batches.get(number=3)
+    assert batch.verdicts.filter(state="submitted").count() == 6
+    assert batch.probes.get().settings.content["api_base"] == provider.url
+
+
+@pytest.mark.slow
+@pytest.mark.django_db(transaction=True)
+def test_the_command_estimates_and_says_when_the_panel_has_not_changed(study, provider, tmp_path, monkeypatch):
+    monkeypatch.setattr(running, "stop_on_sigterm", lambda: None)
+    plan = write_plan(tmp_path, [], [provider.add("shaky", lambda call: error(400))])
+
+    def judge(*flags):
+        done = CliRunner().invoke(app, ["judge", "study", str(plan), *flags], catch_exceptions=False)
+        stopping.clear()
+        return done
+
+    assert ("10 model calls" in judge("--dry-run").stdout, study.batches.count()) == (True, 1)
+    done = judge()
+    assert (done.exit_code, names(study)) == (1, ["careful"])
+    assert "The panel has not changed. shaky has no verdict on 10 encounters." in done.stderr
+    judge("--despite-gaps")
+    assert names(study) == ["shaky"]
