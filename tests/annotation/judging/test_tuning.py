@@ -69,9 +69,8 @@ def test_a_tried_judge_can_be_removed_and_its_calls_stop(study, lead):
     work_here()
     encounter = judge.reviews.earliest("pk").encounter
     for address in (JUDGES, "/studies/study/agreement/", f"/studies/study/encounters/{encounter.public_id}/"):
-        assert SCRIPT not in re.sub(
-            r"<t[hd]>.*<code>", "", lead.client.get(address).text
-        )  # but for the record of calls
+        before_the_record_of_calls = lead.client.get(address).text.partition("<th>Caller</th>")[0]
+        assert SCRIPT not in before_the_record_of_calls
     assert SCRIPT not in released(study)
     assert (judge.reviews.count(), list(stored_problems())) == (3, [])
     assert tried(study, lead) == judge
