@@ -10,7 +10,7 @@ for (const place of document.querySelectorAll(".job-progress")) {
     const asked = timer;
     const response = await fetch(place.dataset.address, { headers: { "HX-Request": "true" } }).catch(() => null);
     const part = response?.ok ? await response.text() : "";
-    if (asked === timer) place.innerHTML = part;
+    if (asked === timer) place.innerHTML = part.trim();
   }
 
   function stop() {
