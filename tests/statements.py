@@ -1,6 +1,6 @@
 """Tells the SQL statements that write from those that do not."""
 
-_WRITE_NOTHING = ("SELECT", "SAVEPOINT", "RELEASE", "ROLLBACK", "BEGIN", "COMMIT")
+_WRITE_NOTHING = ("SELECT", "DECLARE", "SAVEPOINT", "RELEASE", "ROLLBACK", "BEGIN", "COMMIT")
 
 
 def writes_in(captured):
