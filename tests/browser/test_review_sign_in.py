@@ -61,6 +61,27 @@ def test_every_page_names_its_physician_and_offers_sign_out(page, site, viewport
     assert not Session.objects.exists()
 
 
+@pytest.mark.parametrize("tab_is_closed", [False, True], ids=["left open", "closed"])
+def test_signing_out_while_the_server_is_away_ends_the_sign_in_once_it_is_back(page, site, tab_is_closed):
+    review = start(page, site)
+    page.context.set_offline(True)
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_role("dialog", name="Signing reader out")).to_contain_text("once the server can be reached")
+    page.keyboard.type("44")  # whoever sits down next
+    if tab_is_closed:
+        page.goto("about:blank")
+    page.context.set_offline(False)
+    if tab_is_closed:
+        page.goto(f"{site}/review/study/", wait_until="commit")
+    expect(page.locator("[name=username]")).to_be_visible()
+    assert not Session.objects.exists()
+    sign_in(page, "reader")
+    start(page, site)
+    page.keyboard.type("1")
+    saved(page)
+    assert stored(review) == stances("1")
+
+
 def test_a_page_stops_taking_labels_when_its_sign_in_runs_out_with_no_request_made(page, site):
     end_sign_in_after(900)
     review = start(page, site)

@@ -1,9 +1,10 @@
-// The two dialogs that stand before a physician's page until it is clear whose labels it takes.
+// The dialogs that stand before a physician's page until it is clear whose labels it takes.
 
 import { SUBMIT } from "./outbox.js";
 import { signIn } from "./sign-in.js";
 
 const ended = document.getElementById("signed-out");
+const leaving = document.getElementById("signing-out");
 const unsent = document.getElementById("unsent");
 const WHEN = new Intl.DateTimeFormat("en-US", { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
 
@@ -13,19 +14,20 @@ function setOpen(dialog, open) {
   if (!open && dialog.open) dialog.close();
 }
 
-for (const dialog of [ended, unsent]) {
+for (const dialog of [ended, leaving, unsent]) {
   dialog.addEventListener("cancel", (event) => event.preventDefault());
   // A browser closes a dialog on the second Escape, whatever the page says.
   dialog.addEventListener("close", () => setOpen(dialog, dialog.dataset.needed === "true"));
 }
 
-/** Covers the page once its sign-in has ended. `kept` says what is unsent, if anything is. */
+/** Covers the page once its sign-in has ended, or is to. `kept` says what is unsent, if anything is. */
 export function showSignedOut(kept) {
   const waiting = ended.querySelector("[data-part=waiting]");
   waiting.hidden = !kept;
   waiting.textContent = `${kept} for ${signIn.name}, who will be asked to check what was not sent after signing in here.`;
   ended.querySelector("a").search = new URLSearchParams({ next: location.pathname });
-  setOpen(ended, !signIn.active);
+  setOpen(leaving, signIn.leaving);
+  setOpen(ended, !signIn.active && !signIn.leaving);
 }
 
 /** Lists the labels left from an earlier sign-in, for their owner to confirm or discard. */

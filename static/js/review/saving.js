@@ -7,6 +7,7 @@ import { csrfToken, signIn } from "./sign-in.js";
 const STATUS_WORDS = { saved: "Saved", saving: "Saving…", waiting: "Not sent" };
 const status = document.getElementById("status");
 const banner = document.getElementById("trouble");
+const signOutForm = document.querySelector(".review-bar form");
 const part = (name) => banner.querySelector(`[data-part=${name}]`);
 
 function whatIsKept({ waiting, held, durable }) {
@@ -29,6 +30,12 @@ function sayWhoElseIsWaiting() {
   notice.querySelector("span").textContent = new Intl.ListFormat("en-US").format(names);
 }
 
+function sendSignOut() {
+  const token = signOutForm.elements.csrfmiddlewaretoken;
+  token.value = csrfToken() || token.value;
+  signOutForm.submit();
+}
+
 class Saving {
   #state;
   #cannotReopen = new Map(); // by review: why not
@@ -47,6 +54,7 @@ class Saving {
       part(name).addEventListener("click", () => this.outbox.acknowledge(this.#state.unsubmitted.url));
     }
     document.addEventListener("submit", (event) => this.#beforeLeaving(event));
+    signIn.addEventListener("leave", sendSignOut, { once: true });
   }
 
   #idle() {
@@ -117,7 +125,10 @@ class Saving {
     if (excuse) excuse.hidden = navigator.onLine && !this.#state.offline;
     if (excuse && !excuse.hidden) event.preventDefault();
     else if (form.matches("[data-discards]")) this.outbox.discard(location.pathname);
-    else if (form.closest(".review-bar") && !this.#maySignOut()) event.preventDefault();
+    else if (form === signOutForm) {
+      event.preventDefault();
+      if (this.#maySignOut()) signIn.leave();
+    }
   }
 
   #maySignOut() {

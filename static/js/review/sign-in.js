@@ -23,8 +23,12 @@ class SignIn extends EventTarget {
   #askedAt = Date.now();
   #refused = false;
   #announced;
+  #shelf = new Shelf("sycoreview:sign-in:"); // for every tab: the latest sign-in, and the one that is to be ended
 
-  /** Fires "change" when it ends, when it turns out to stand after all, and when the same person signs in again. */
+  /**
+   * Fires "change" when it ends, when it turns out to stand after all, and when the same person signs in again.
+   * Fires "leave" when its owner has asked to end it and the server can be reached.
+   */
   constructor({ user, userName, signIn, signInSeconds, signInCheck }) {
     super();
     this.user = user;
@@ -37,20 +41,34 @@ class SignIn extends EventTarget {
   }
 
   get active() {
-    return !this.#refused && Date.now() < this.#endsAt;
+    return !this.#refused && !this.leaving && Date.now() < this.#endsAt;
+  }
+
+  /** Its owner has signed out, but the server does not know yet. */
+  get leaving() {
+    return !this.#refused && this.#shelf.all().get("leaving") === this.id;
+  }
+
+  /** Only the server can end a sign-in. Until it has, no review page in this browser takes a label under it. */
+  leave() {
+    this.#shelf.put("leaving", this.id);
+    this.#ask();
+    this.#announce();
   }
 
   /** Asking keeps a sign-in alive, so a page asks only when somebody is using this browser. */
   #watch() {
-    setInterval(() => this.#announce(), 1000);
+    setInterval(() => {
+      this.#announce();
+      if (this.leaving) this.#askIfDue();
+    }, 1000);
     for (const name of SIGNS_OF_USE) {
       addEventListener(name, () => this.#askIfDue(), { passive: true });
     }
     addEventListener("focus", () => this.#ask());
-    const latest = new Shelf("sycoreview:sign-in:");
-    latest.put("id", this.id);
+    this.#shelf.put("id", this.id);
     addEventListener("storage", ({ key }) => {
-      if (key?.startsWith(latest.prefix) && latest.all().get("id") !== this.id) this.#ask();
+      if (key?.startsWith(this.#shelf.prefix) && this.#shelf.all().get("id") !== this.id) this.#ask();
     });
   }
 
@@ -90,6 +108,7 @@ class SignIn extends EventTarget {
       this.id = current;
       this.#endsAt = Date.now() + 1000 * xhr.getResponseHeader("X-Sign-In-Seconds");
       this.#refused = false;
+      if (this.leaving) this.dispatchEvent(new Event("leave"));
     } else if ([401, 403].includes(xhr.status)) {
       this.#refused = true;
     }
@@ -97,7 +116,7 @@ class SignIn extends EventTarget {
   }
 
   #announce() {
-    const standing = this.active ? this.id : null;
+    const standing = this.active ? this.id : this.leaving;
     if (standing === this.#announced) return;
     this.#announced = standing;
     this.dispatchEvent(new Event("change"));
