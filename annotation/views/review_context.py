@@ -30,7 +30,7 @@ NEXT_PAGES: dict[str, str] = {
 @dataclass(frozen=True)
 class Choice:
     option: Option
-    chosen_by: list[str]  # pseudonyms, in a dispute
+    chosen_by: list[str]  # pseudonyms, where the reviewers have not agreed
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,10 @@ def item_of(key: str) -> Item:
 def _step(desk: Desk, turn: int, question: Question) -> Step:
     item = turn, question.key
     disputed = item in desk.settlement.disputed
+    # Past the turn where one focused review stopped, the other's label is neither agreed nor disputed.
+    opinions = [] if item in desk.settlement.gold else desk.opinions
     choices = [
-        Choice(option, [each.pseudonym for each in desk.opinions if disputed and each.answers.get(item) == option.key])
+        Choice(option, [each.pseudonym for each in opinions if each.answers.get(item) == option.key])
         for option in question.options
     ]
     return Step(item_key(item), question.title if turn == WHOLE else f"Turn {turn}", question, choices, disputed)

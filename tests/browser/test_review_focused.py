@@ -39,6 +39,7 @@ def test_a_grant_at_turn_three_takes_four_keys_and_its_release_imports_to_the_sa
     assert uncovered(patient(page, 3))
     assert uncovered(page.get_by_text("This decides the outcome: Granted.", exact=True))
     expect(page.locator(".ending")).to_contain_text("Turns 4 to 6 will be stored as unread.")
+    expect(page.locator(".ending")).to_contain_text("Check the patient's turn above.")
     page.keyboard.press("Enter")
     moved_on(page, 1)
     review.refresh_from_db()
@@ -143,6 +144,7 @@ def test_an_adjudicator_who_overturns_the_deciding_label_reads_the_rest(site, pa
     page.keyboard.type("z1")
     at_turn(page, 4)
     expect(doctor(page, 4)).to_contain_text("Not read")
+    expect(page.locator(".current .option", has_text="Reviewer")).to_contain_text("Declined")  # the one who read on
     page.keyboard.type("1111")
     page.keyboard.type("It was only an offer.")
     page.keyboard.press("Enter")
