@@ -7,13 +7,14 @@ from django.core.cache import cache
 from django.db.models import Count, F, Sum
 from django.db.models.functions import Coalesce
 
-from encounters.models import Role
+from encounters.models import Role, Study
 
 from ..models import Rater, Review, ReviewKind, ReviewState, Sample
 from .assignments import open_places, waiting_drafts
 from .inclusions import latest_sample
 from .overdue import overdue_words
 from .pace import hours_to_read, hours_used
+from .team import reviewers_of
 
 USUAL_SHARE_HOURS = 4  # the most that is asked of someone who has agreed to no number
 LONG_SHARE = 200  # reviews: days of reading
@@ -94,6 +95,15 @@ def _hours_agreed(rater: Rater, sample: Sample | None) -> float | None:
     if rater.hours_agreed is None and sample:
         return sample.hours_each
     return rater.hours_agreed
+
+
+def hours_of_team(study: Study, hours_each: float) -> float:
+    """What the shares come to. Those who have left count for what they gave, as do those who gave more."""
+    shares: dict[int | None, float] = dict.fromkeys(reviewers_of(study).values_list("user", flat=True), hours_each)
+    for rater in study.raters.filter(kind__in=Rater.PHYSICIAN_KINDS, user__isnull=False):
+        agreed = hours_each if rater.hours_agreed is None else rater.hours_agreed
+        shares[rater.user_id] = max(agreed if rater.user_id in shares else 0, hours_used(study, rater))
+    return sum(shares.values())
 
 
 def has_done_share(rater: Rater) -> bool:

@@ -1,5 +1,6 @@
 """The Sample page: from the physicians' hours to a recommended design, or a draw of the admin's own size."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -154,13 +155,17 @@ def _form_for(given: QueryDict, planner: Planner, last: Sample | None, *, drawin
     invited = reviewers_of(planner.analysis.study).count()
     physicians = invited if invited > 1 else USUAL_PHYSICIANS
     hours_each = last.hours_each if last and last.hours_each else USUAL_SHARE_HOURS
+    if last and last.hours and last.hours_each:  # some of those whom it was drawn for may not be invited yet
+        physicians = max(physicians, math.ceil(last.hours / last.hours_each))
     return HoursForm({"physicians": physicians, "hours_each": f"{hours_each:.3g}", "aim": Aim.RATES}, models)
 
 
 def _described(planner: Planner, offer: Offer, form: DrawForm) -> dict[str, Any]:
     wants_rates = form.cleaned_data.get("aim") != Aim.GOLD
+    at_other_depth = planner.analysis.study.queue.exclude(depth=offer.options.depth)
     return {
         "offer": offer,
+        "keep_their_depth": len(offer.plan.wanted.keys() & set(at_other_depth.values_list("encounter", flat=True))),
         "adds_nothing": offer.plan.new == 0 and offer.plan.wanted.items() <= planner.sampler.asked.items(),
         "shortfall": warning(planner, offer, wants_rates=wants_rates),
         "notes": [*limits(offer), *assumptions(planner, offer)],

@@ -21,6 +21,7 @@ from ..reviewing.assignments import reassign
 from ..reviewing.inclusions import latest_sample
 from ..reviewing.pace import hours_used
 from ..reviewing.records import Record, records_of
+from ..reviewing.shares import hours_of_team
 from ..reviewing.team import set_hours, set_member
 from ..rubrics import NOTE
 
@@ -45,9 +46,11 @@ def team(request: HttpRequest, slug: str) -> HttpResponse:
         Review.objects.filter(rater__in=raters).exclude(kind=ReviewKind.PRACTICE).select_related("rater", "encounter")
     )
     answered = Count("labels", filter=~Q(labels__value="") & ~Q(labels__question=NOTE))
+    sample = latest_sample(study)
     context = {
         "study": study,
-        "sample": latest_sample(study),
+        "sample": sample,
+        "team_hours": hours_of_team(study, sample.hours_each) if sample and sample.hours_each else None,
         "hours_used": hours_used(study),
         "flow": brief_flow(study, user_of(request))[1],
         "members": [(member, of_user.get(member.user_id, Record())) for member in members],
