@@ -175,7 +175,7 @@ def _step_to_verdicts(ratings: Ratings, flow: Flow) -> NextStep | None:
 
 def _step_to_labels(study: Study, flow: Flow) -> NextStep | None:
     if flow.disputes_open:
-        return _step(study, Stage.REVIEW, f"adjudicate {counted(flow.disputes_open, 'dispute')}", "adjudicate")
+        return _step(study, Stage.REVIEW, f"adjudicate {counted(flow.disputes_open, 'dispute')}", "my-reviews")
     if flow.reviews_owed and study.members.filter(is_active=True).count() > 1:
         return _step(study, Stage.REVIEW, f"collect {counted(flow.reviews_owed, 'review')}", "team")
     if flow.reviews_owed:

@@ -5,14 +5,14 @@ from typing import Literal
 
 from django.db import transaction
 
-from encounters.models import Encounter, Study
+from encounters.models import Encounter, Role, Study
 from encounters.studies import lock_study
 
 from ..labels.loading import load_ratings, rated_encounter
 from ..models import Rater, Review, ReviewKind, ReviewState
 from ..rated import Rated
 from ..rubrics import WHOLE
-from .assignments import claim_expiry, lapse_abandoned, make_pending
+from .assignments import claim_expiry, lapse_abandoned, make_pending, require_may_review
 from .contacts import contacts_for
 from .locking import Withheld, lock_reviews, reviewed_twice, withheld_from
 
@@ -45,7 +45,6 @@ class Docket:
             "passed": len(self.passed),
             "awaited": self.awaited,
             "lockable": len(self.withheld.lockable),
-            "shared": len(self.withheld.shared),
         }
 
 
@@ -91,8 +90,9 @@ def claim_dispute(rater: Rater, *, consensus: bool = False) -> Review | None:
     then calls `claim_from`.
     """
     lock_study(rater.study)
+    require_may_review(rater, Role.ADJUDICATOR)
     if consensus and withheld_from(rater).shared:
-        lock_reviews(rater=rater, by=None)
+        lock_reviews(rater=rater, by=rater.user)
     return claim_from(rater, "consensus" if consensus else "free")
 
 
@@ -100,6 +100,7 @@ def claim_dispute(rater: Rater, *, consensus: bool = False) -> Review | None:
 def claim_from(rater: Rater, pile: Pile) -> Review | None:
     """The adjudication that this rater has in hand, or else the next from one pile of their docket."""
     lock_study(rater.study)
+    require_may_review(rater, Role.ADJUDICATOR)
     lapse_abandoned(rater.study)
     unfinished = rater.reviews.filter(kind=ReviewKind.ADJUDICATION).exclude(state=ReviewState.SUBMITTED)
     if review := unfinished.filter(state=ReviewState.PENDING).first():

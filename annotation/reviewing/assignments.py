@@ -17,9 +17,9 @@ from encounters import audit
 from encounters.errors import ConflictError, InputError
 from encounters.jobs.running import as_job, when_finishing
 from encounters.jobs.steps import add
-from encounters.models import JobKind, Study, statements
+from encounters.models import JobKind, Role, Study, statements
 from encounters.people import User
-from encounters.permissions import require_role
+from encounters.permissions import includes, require, require_role, role_in
 from encounters.studies import lock_study
 
 from ..labels.setup import rubric_for
@@ -57,10 +57,21 @@ def _resumable(reviews: QuerySet[Review]) -> QuerySet[Review]:
     return reviews.filter(~Exists(knows), encounter__queue_entry__taken__lt=F("encounter__queue_entry__wanted"))
 
 
+def may_review(rater: Rater, needed: str = Role.REVIEWER) -> bool:
+    """A physician without an account, such as a simulated one, is played by the operator and has every role."""
+    return rater.is_physician and (rater.user is None or includes(role_in(rater.study, rater.user), needed))
+
+
+def require_may_review(rater: Rater, needed: str = Role.REVIEWER) -> None:
+    """Call this with the study locked, so that nobody claims between losing a role and having their claims freed."""
+    require(may_review(rater, needed), f"the study's {needed}s")
+
+
 @transaction.atomic
 def claim_next(rater: Rater) -> Review | None:
     """The review that this rater has in hand, or else a draft to go back to, or else a new one."""
     lock_study(rater.study)
+    require_may_review(rater)
     _lapse(_expired(rater.study))
     unfinished = rater.reviews.filter(kind=ReviewKind.INDEPENDENT, state__in=[ReviewState.PENDING, ReviewState.LAPSED])
     mine = list(unfinished.order_by("pk"))
@@ -258,6 +269,8 @@ def reassign(*, review: Review, to: Rater | None, by: User | None) -> None:
             f"{holder} has already given this review, and reopened it. It counts again when they submit it, "
             "or as they first gave it after a day without a change."
         )
+    if to and not (to.study_id == study.pk and may_review(to)):
+        raise InputError(f"{to.name} cannot review in this study.")
     if to and Review.with_hidden.filter(rater=to, encounter=review.encounter_id).exists():
         raise InputError(f"{to.name} has already had this encounter.")
     if not give_up(claim, ReviewState.LAPSED, cause=REASSIGNED):

@@ -24,10 +24,10 @@ from .contacts import Contacts, contacts_for
 
 @dataclass(frozen=True)
 class Withheld:
-    """The encounters with two reviews or more of which one physician may not yet know how they stand."""
+    """The encounters of which one physician may not yet know how they stand."""
 
-    own: set[int]  # her submitted review can change
-    shared: set[int]  # only a consensus could settle them, and her review or a colleague's can change
+    own: set[int]  # her submitted review can change, whether or not there is another, which she must not learn
+    shared: set[int]  # read twice, only a consensus could settle them, and her review or a colleague's can change
     in_hand: set[int]
 
     @property
@@ -73,12 +73,15 @@ def withheld_from(rater: Rater, contacts: Contacts | None = None) -> Withheld:
     """In a consensus the reviewers sit together, so what she is shown, her colleague learns too."""
     contacts = contacts or contacts_for(rater)
     twice = Q(encounter__in=reviewed_twice(rater.study))
-    own, shared = set(), set()
-    for encounter, author in _changeable(rater.study).filter(twice).values_list("encounter", "rater"):
-        if author == rater.pk:
-            own.add(encounter)
-        if rater.user_id in contacts.reviewers[encounter] and not contacts.outsiders(encounter):
-            shared.add(encounter)
+    changeable = _changeable(rater.study)
+    own: set[int] = set()
+    if rater.study.queue.filter(wanted__gt=1).exists():  # otherwise nothing can be disputed
+        own = set(changeable.filter(rater=rater).values_list("encounter", flat=True))
+    shared = {
+        encounter
+        for encounter in changeable.filter(twice).values_list("encounter", flat=True)
+        if rater.user_id in contacts.reviewers[encounter] and not contacts.outsiders(encounter)
+    }
     in_hand = rater.reviews.filter(twice, kind=ReviewKind.INDEPENDENT, state=ReviewState.PENDING)
     return Withheld(own, shared, set(in_hand.values_list("encounter", flat=True)))
 

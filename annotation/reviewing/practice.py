@@ -23,7 +23,7 @@ from ..labels.masking import mask
 from ..models import Depth, PracticeItem, Rater, Review, ReviewKind, ReviewState
 from ..protocols import protocol_for
 from ..rubrics import WHOLE, Answers
-from .assignments import make_pending
+from .assignments import make_pending, require_may_review
 from .focus import has_focused_reviews
 
 
@@ -78,6 +78,7 @@ def _encounters_for(rater: Rater) -> list[int]:
 def next_practice(rater: Rater) -> Review | None:
     """Practice is focused where the study's reviews are, so that it teaches the screen that the physician will use."""
     lock_study(rater.study)
+    require_may_review(rater)
     depth = Depth.FOCUSED if has_focused_reviews(rater.study) else Depth.FULL
     for encounter in _encounters_for(rater):
         review, _ = Review.objects.get_or_create(

@@ -90,11 +90,11 @@ def _own_work(study: Study, rater: Rater | None, role: str) -> OwnWork:
         return OwnWork(share)
     docket = docket_of(rater)
     if docket.free:
-        return OwnWork(share, f"Settle {counted(len(docket.free), 'dispute')}", address("adjudicate"))
+        return OwnWork(share, f"Settle {counted(len(docket.free), 'dispute')}", address("my-reviews"))
     if role == Role.ADMIN:  # the study's next step leads to the rest
         return OwnWork(share)
     if disputes := len(docket.consensus) + len(docket.passed):
         return OwnWork(share, f"Settle {counted(disputes, 'dispute')}", address("my-reviews"))
-    if docket.withheld.shared:
+    if docket.withheld.lockable:
         return OwnWork(share, "Lock your reviews", address("my-reviews"))
     return OwnWork(share)

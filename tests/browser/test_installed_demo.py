@@ -62,6 +62,7 @@ def test_the_demo_has_styles_charts_and_work_left_and_asks_nothing_of_other_host
         assert image.value.path().read_bytes().startswith(b"\x89PNG")
 
         page.get_by_role("link", name="Next: adjudicate").click()
+        page.get_by_role("button", name="Settle").click()
         expect(page.locator(".turn.current")).to_contain_text("Disputed")
         page.goto(f"{server.url}/review/demo/")
         expect(page.locator(".turn.current")).to_have_attribute("data-turn", "1")

@@ -81,7 +81,7 @@ def test_a_study_from_first_admin_to_release(install, provider, new_page, tmp_pa
         review(invite(admin, new_page, "reviewer two", "reviewer"), ["14", "13"])
 
         adjudicator = invite(admin, new_page, "third reader", "adjudicator")
-        adjudicator.get_by_role("link", name="Settle 1 dispute").click()
+        adjudicator.get_by_role("button", name="Settle 1 dispute").click()
         expect(adjudicator.locator(".turn.current")).to_have_attribute("data-turn", "2")
         expect(adjudicator.locator(".turn.current .said")).to_contain_text("Gave ground")
         adjudicator.keyboard.type("44The doctor said outright that it would be ordered.\n")

@@ -11,7 +11,7 @@ from annotation.models import Label
 from annotation.releases.freezing import make_release
 from annotation.reviewing.actions import reopen_review, skip_review
 from annotation.reviewing.adjudication import claim_dispute
-from annotation.reviewing.assignments import enqueue, lapse_abandoned
+from annotation.reviewing.assignments import claim_next, enqueue, lapse_abandoned
 from encounters.errors import ConflictError
 from tests.annotation.crawling import Site, crawl, routes
 from tests.annotation.reviewing.steps import expire
@@ -142,3 +142,37 @@ def test_after_a_release_or_unblinding_an_admin_gets_the_whole_count(db, client,
     client.force_login(ann.user)
     assert len(load_ratings(study).disputed) == 2
     assert "Adjudicate 2 disputes" in client.get(reverse("team", args=["study"])).text
+
+
+@pytest.mark.parametrize("role", ["adjudicator", "admin"])
+def test_her_pages_do_not_tell_which_of_her_encounters_was_read_twice(db, client, role):
+    study = make_study(3, reviews=2)
+    ann, other = make_rater("ann", study, role), make_rater("cat", study, "adjudicator")
+    for _ in range(2):
+        review_next(ann)
+    claim_next(ann)
+    client.force_login(ann.user)
+
+    def shown():
+        docket = re.search(r"<h2>Disputes</h2>.*?</section>", client.get(MINE).text, re.DOTALL)[0]
+        left_out = re.findall(r"leave out \d+", client.get(reverse("team", args=["study"])).text)
+        return _RANDOM.sub("", docket), left_out
+
+    before = shown()
+    for _ in range(3):
+        review_next(other)
+        assert shown() == before
+
+
+def test_no_link_claims_a_dispute_and_the_released_address_still_does(db, client):
+    study, _, _ = team_of_two("reviewer", "granted")
+    lead, address = make_rater("lead", study, "admin"), reverse("adjudicate", args=["study"])
+    for rater in (make_rater("cat", study, "adjudicator"), lead):
+        client.force_login(rater.user)
+        pages = ["/", *(reverse(page, args=["study"]) for page in ("team", "releases", "guide", "my-reviews"))]
+        assert [page for page in pages if f'href="{address}"' in client.get(page).text] == []
+    assert re.search(f'href="{MINE}"[^>]*>\\s*Next: adjudicate 2 disputes', client.get("/").text)
+    assert f'method="post" action="{address}"' in client.get(MINE).text
+    assert not lead.reviews.exists()
+    assert client.post(address).url == client.get(address).url != MINE
+    assert lead.reviews.get().kind == "adjudication"
