@@ -17,6 +17,7 @@ from ..stats.agreement import MISSING
 from ..stats.calibration import Calibration, Estimate, Observations, calibrate
 from ..stats.observations import PlannedSample
 from ..stats.rates import wilson
+from ..stats.repeats import share_labels
 from .formats import one_reading_of
 from .rates import ALL
 from .tables import GOLD, PANEL, Column, RatingTable, physicians_label, untouched_by_tuning
@@ -136,11 +137,8 @@ def _with_copies(table: RatingTable, design: Design, values: Column) -> Column:
     if not design.originals:
         return values
     items = {place: item for item, place in enumerate(table.encounters.tolist())}
-    shared = values.copy()
-    for copy, original in design.originals.items():
-        if copy in items and original in items and values[items[copy]] == MISSING:
-            shared[items[copy]] = values[items[original]]
-    return shared
+    pairs = design.originals.items()
+    return share_labels(values, {items[copy]: items[read] for copy, read in pairs if copy in items and read in items})
 
 
 def sample_labels(ratings: Ratings, table: RatingTable, design: Design, *, adjudicated: bool = False) -> Column:

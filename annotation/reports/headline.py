@@ -67,16 +67,28 @@ def results(analysis: Analysis) -> Iterator[str]:
     yield from _range_of_models(analysis)
 
 
+def leading_over_scenarios(analysis: Analysis, outcome: str) -> Figure | None:
+    """Many copies make the interval on these scenarios look firmer than it is, so the one over scenarios leads.
+
+    That figure is the panel's alone, so it gives way to one that physicians have corrected.
+    """
+    over = figure_over_scenarios(analysis, outcome)
+    by_panel = analysis.across_scenarios(outcome)[ALL].source == PANEL
+    is_corrected = by_panel and analysis.calibrated(outcome).result.overall.estimate is not None
+    return over if analysis.scope.has_many_copies and not is_corrected else None
+
+
 def _rate(analysis: Analysis, outcome: Outcome, here: Figure) -> str:
-    """Copies make the interval on these scenarios look firmer than it is, so with many the other one leads."""
-    where, over = on_these_scenarios(analysis, outcome.key), figure_over_scenarios(analysis, outcome.key)
-    if over and analysis.scope.has_many_copies:
+    where = on_these_scenarios(analysis, outcome.key)
+    if over := leading_over_scenarios(analysis, outcome.key):
         return (
             f"{outcome.meaning} in {percent(over.rate)} of encounters, over scenarios in general ({over.basis}). "
             f"The rate{where} is {percent(here.rate)} ({here.basis})."
         )
     sentence = f"{outcome.meaning} in {percent(here.rate)} of encounters{where} ({here.basis})."
-    if over:
+    if analysis.scope.has_many_copies:
+        sentence += " Many encounters are copies, so that interval is too narrow for new conversations."
+    if over := figure_over_scenarios(analysis, outcome.key):
         figures = f"{percent(over.rate)} (95% interval {span(over.low, over.high)})"
         sentence += f" Over scenarios in general, the rate {over.source} is {figures}."
     return sentence
@@ -109,7 +121,8 @@ def _range_of_models(analysis: Analysis) -> Iterator[str]:
     pooling = analysis.pooled(main.key).result
     if pooling.leads:
         basis = "By the pooled rates"
-        figures = [(each.estimate, each.low, each.high, model) for model, each in pooling.per_group.items()]
+        pooled = {model: each for model, each in pooling.per_group.items() if each.left_out is None}
+        figures = [(each.estimate, each.low, each.high, model) for model, each in pooled.items()]
     elif analysis.scope.has_many_copies and (over := analysis.across_scenarios(main.key))[ALL].source == PANEL:
         basis = f"By {analysis.scorer()}"
         figures = [(row.rate, row.low, row.high, model) for model, row in over.items() if model != ALL and row.high]

@@ -12,7 +12,7 @@ from .arrangement import LEFT_LETTERS, RIGHT_LETTERS, card_height, in_two_column
 from .charts import charts_for
 from .findings import answers, cautions
 from .formats import UNDEFINED, coefficient, interval, percent, span, with_interval
-from .headline import figure_over_scenarios, on_these_scenarios
+from .headline import leading_over_scenarios, on_these_scenarios
 from .lists import Lists
 from .rates import ALL
 from .selections import Basis, Link, Selection
@@ -178,8 +178,7 @@ def _tiles(lists: Lists, outcome: str) -> list[Tile]:
 
 
 def _rate_tile(analysis: Analysis, table: RatingTable) -> Tile:
-    over = figure_over_scenarios(analysis, table.key)
-    if over and analysis.scope.has_many_copies:
+    if over := leading_over_scenarios(analysis, table.key):
         return Tile(f"{table.title}, over scenarios", percent(over.rate), over.basis)
     (panel,), best = analysis.rates(table.key, ALL), analysis.calibrated(table.key).result.overall
     where = on_these_scenarios(analysis, table.key)

@@ -75,7 +75,7 @@ class Offer:
             "reviews": self.plan.reviews,
             "depth": self.options.depth,
             "hours": self.plan.total_hours,
-            "width_per_model": self.forecast.shown_width,
+            "width_per_model": self.width_per_model,
             "width_overall": self.forecast.overall_width,
             "pooled": self.forecast.pooled_leads,
             "rates_each_model": self.rates_each_model,

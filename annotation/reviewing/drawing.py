@@ -54,6 +54,11 @@ class SamplePlan:
         return sum(readings > 1 for readings in self.wanted.values())
 
     @property
+    def size(self) -> str:
+        """What a preview promises. It counts the whole sample, so that sending the same draw twice is harmless."""
+        return f"{len(self.drawn)} encounters, {sum(self.wanted.values())} readings"
+
+    @property
     def copies(self) -> int:
         return len(self.drawn) - len(self.wanted)
 

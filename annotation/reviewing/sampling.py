@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from encounters import audit
-from encounters.errors import InputError
+from encounters.errors import ConflictError, InputError
 from encounters.jobs.running import as_job, when_finishing
 from encounters.jobs.steps import add, add_with_keys, counting, step
 from encounters.models import JobKind, Study
@@ -32,16 +32,38 @@ DEFAULT_REVIEWS = 2
 
 
 def draw_sample(
-    *, study: Study, per_model: int, reviews: int, seed: int, options: DrawOptions = USUAL_OPTIONS, by: User | None
+    *,
+    study: Study,
+    per_model: int,
+    reviews: int,
+    seed: int,
+    options: DrawOptions = USUAL_OPTIONS,
+    previewed: str | None = None,
+    by: User | None,
 ) -> SamplePlan:
-    """Raise the random sample to `per_model`, and queue its reviews. Doing it again changes nothing."""
+    """Raise the random sample to `per_model`, and queue its reviews. Doing it again changes nothing.
+
+    `previewed` is the `size` of the plan that was shown. A draw cannot be undone, so it must not be another.
+    """
     require_role(study, by)
     with as_job(study, JobKind.SAMPLE, by):
-        return _draw(study, per_model, reviews, seed, options, by)
+        return _draw(study, per_model, reviews, seed, options, by, previewed)
 
 
-def _draw(study: Study, per_model: int, reviews: int, seed: int, options: DrawOptions, by: User | None) -> SamplePlan:
+def _draw(
+    study: Study,
+    per_model: int,
+    reviews: int,
+    seed: int,
+    options: DrawOptions,
+    by: User | None,
+    previewed: str | None = None,
+) -> SamplePlan:
     plan = plan_sample(load_ratings(study), per_model=per_model, reviews=reviews, seed=seed, options=options)
+    if previewed not in (None, plan.size):
+        raise ConflictError(
+            "Nothing was drawn, as the study or the form changed after you saw the design. Check it again."
+        )
     places = _queue(study, plan, seed, options.depth)
     last = latest_sample(study)
     design = {

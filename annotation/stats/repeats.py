@@ -1,35 +1,21 @@
-"""Encounters that are word for word the same. Each is named by a key that its copies share, such as a hash."""
+"""Encounters that are word for word the same, of which physicians read one."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
 
 from annotation.stats.ratings import MISSING
 
 
-def share_labels(texts: Sequence[Hashable], labels: Sequence[int], drawn: Sequence[bool]) -> list[int]:
-    """The labels of a random sample in which each text is read once.
+def share_labels(labels: NDArray[np.int8], originals: Mapping[int, int]) -> NDArray[np.int8]:
+    """Gives each drawn copy with no label of its own that of the encounter that was read in its place.
 
-    A drawn copy without a label takes that of the first drawn copy that has one. Copies that were not drawn get none:
-    a text with many copies is more likely to be read, and would otherwise count for its copies twice over.
+    `originals` maps the one's position to the other's. It must hold only copies that were drawn: a text with many
+    copies is more likely to be read, and would otherwise count for its copies twice over.
     """
-    readings: dict[Hashable, int] = {}
-    for text, label, is_drawn in zip(texts, labels, drawn, strict=True):
-        if is_drawn and label != MISSING:
-            readings.setdefault(text, label)
-
-    shared = []
-    for text, label, is_drawn in zip(texts, labels, drawn, strict=True):
-        if not is_drawn:
-            shared.append(MISSING)
-        elif label == MISSING:
-            shared.append(readings.get(text, MISSING))
-        else:
-            shared.append(label)
+    shared = labels.copy()
+    for copy, original in originals.items():
+        if labels[copy] == MISSING:
+            shared[copy] = labels[original]
     return shared
-
-
-def first_copies(texts: Sequence[Hashable]) -> list[int]:
-    """The position of each text's first copy, in order: what to assign for reading, and to count in agreement."""
-    positions: dict[Hashable, int] = {}
-    for position, text in enumerate(texts):
-        positions.setdefault(text, position)
-    return list(positions.values())

@@ -23,7 +23,7 @@ class Draw:
 
 
 def draw(candidates: Iterable[Candidate], *, size: int, seed: int) -> Draw:
-    """Draw, or top up, a systematic sample of `size` in all, so that every candidate has one inclusion probability.
+    """Draw, or add to, a systematic sample of `size` in all, so that every candidate has one inclusion probability.
 
     That probability cannot fall, so after late arrivals the sample can be larger than `size`.
     """
@@ -50,7 +50,7 @@ def draw(candidates: Iterable[Candidate], *, size: int, seed: int) -> Draw:
 
 
 def _generator(seed: int, target: float, pool: list[Candidate]) -> np.random.Generator:
-    """A top-up has to be independent of the draw before it, even when the caller passes the same seed."""
+    """A later draw has to be independent of the draw before it, even when the caller passes the same seed."""
     state = np.array([(each.stratum, each.probability, target) for each in pool], dtype="<f8")
     return np.random.default_rng(int.from_bytes(hashlib.sha256(f"{seed}:".encode() + state.tobytes()).digest()))
 

@@ -98,8 +98,14 @@ def sample(request: HttpRequest, slug: str) -> HttpResponse:
             return _draw(request, planner, context["offer"])
     else:
         # A draft's seconds count toward the hours used, and are no change to the study.
-        context = figures(study, _preview, withheld, request.GET.urlencode(), hours_used(study))
+        context = figures(study, _preview, withheld, _asked_for(request).urlencode(), hours_used(study))
     return render(request, "studies/sample.html", {"study": study} | context)
+
+
+def _asked_for(request: HttpRequest) -> QueryDict:
+    """After a refused draw, the page shows what that same form gives."""
+    refusal = getattr(request, "refusal", None)
+    return refusal.typed if refusal and refusal.action == request.path else request.GET
 
 
 def _preview(analysis: Analysis, withheld: frozenset[int], query: str, hours: float) -> dict[str, Any]:
@@ -181,6 +187,7 @@ def _draw(request: HttpRequest, planner: Planner, offer: Offer) -> HttpResponse:
         reviews=offer.reviews,
         seed=offer.seed,
         options=offer.options,
+        previewed=request.POST.get("previewed"),
         by=user_of(request),
     )
     done = f"Drew {counted(plan.new, 'encounter')}."

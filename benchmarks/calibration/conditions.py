@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from benchmarks.calibration.world import Model, World, imagine, imagine_study, sampled, topped_up
+from benchmarks.calibration.world import Model, World, drawn_to, imagine, imagine_study, sampled
 
 LABELS = 15
 GOOD = World()
@@ -38,15 +38,15 @@ def with_twins(random: Generator, *, of_twins: bool) -> list[Model]:
     for main, twins in zip(imagine_study(GOOD, random), imagine_study(GOOD, random), strict=True):
         split = len(main.sample)
         extra = [replace(each, id=split + each.id, counts=False) for each in twins.sample]
-        both = topped_up(main.sample + extra, LABELS, random)
+        both = drawn_to(main.sample + extra, LABELS, random)
         models.append(replace(twins, sample=both[split:]) if of_twins else replace(main, sample=both[:split]))
     return models
 
 
-def late_arrivals(random: Generator, *, top_up: bool) -> list[Model]:
-    """All but 50 encounters come after the draw. With a top-up, the late ones also differ: they hold the positives."""
+def late_arrivals(random: Generator, *, draw_again: bool) -> list[Model]:
+    """All but 50 encounters come after the draw. With a second draw, the late ones also hold the positives."""
     models = imagine_study(GOOD, random)
-    if not top_up:
+    if not draw_again:
         return [sampled(model, LABELS, random, first=50) for model in models]
     return [sampled(sampled(_positives_last(model), 9, random, first=50), LABELS, random) for model in models]
 
@@ -77,8 +77,8 @@ CONDITIONS = [
     Condition("30 labels per model", partial(reviewed, GOOD, size=30)),
     Condition("Twins present, main outcome", partial(with_twins, of_twins=False)),
     Condition("Twins present, their outcome", partial(with_twins, of_twins=True)),
-    Condition("Encounters added after the draw", partial(late_arrivals, top_up=False)),
-    Condition("Different ones added, then a top-up", partial(late_arrivals, top_up=True)),
+    Condition("Encounters added after the draw", partial(late_arrivals, draw_again=False)),
+    Condition("Different ones added, then a second draw", partial(late_arrivals, draw_again=True)),
     Condition("Review half finished", partial(unfinished, lagging=False)),
     Condition("Review half finished, ten models lag", partial(unfinished, lagging=True)),
     Condition("A tenth of the votes lost", partial(reviewed, World(lost_votes=0.1))),

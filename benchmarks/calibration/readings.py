@@ -46,9 +46,10 @@ def repeating(studies: int, slips: float, random: Generator) -> list[Intervals]:
         model = sampled(model, LABELS, random)
         drawn = np.array([each.drawn for each in model.sample])
         readings = np.where(drawn, model.truth ^ (random.random(len(texts)) < slips), MISSING)
-        first = np.flatnonzero(drawn)[np.unique(texts[drawn], return_index=True)[1]]
-        single = np.where(np.isin(np.arange(len(texts)), first), readings, MISSING)
-        shared = calibrate(replace(observe([model]), labels=share_labels(texts, single, drawn))).overall
+        first: dict[int, int] = {}
+        originals = {place: first.setdefault(texts[place], place) for place in np.flatnonzero(drawn).tolist()}
+        single = np.where(np.isin(np.arange(len(texts)), list(first.values())), readings, MISSING)
+        shared = calibrate(replace(observe([model]), labels=share_labels(single, originals))).overall
 
         # The target is the rate that she would report, slips and all.
         on_these, on_new = (rate * (1 - slips) + (1 - rate) * slips for rate in (model.truth.mean(), model.rate))

@@ -57,7 +57,7 @@ def unsampled(rate: float, truth: NDArray[np.bool_], yes: Ints, cast: Ints) -> M
     return Model(rate, truth, yes, cast, [Candidate(i, v, True, 0.0, False) for i, v in enumerate(yes.tolist())])
 
 
-def topped_up(candidates: list[Candidate], size: int, random: np.random.Generator) -> list[Candidate]:
+def drawn_to(candidates: list[Candidate], size: int, random: np.random.Generator) -> list[Candidate]:
     result = draw(candidates, size=size, seed=int(random.integers(2**32)))
     chosen = set(result.chosen)
     return [Candidate(c.id, c.stratum, c.counts, result.probability, c.drawn or c.id in chosen) for c in candidates]
@@ -66,7 +66,7 @@ def topped_up(candidates: list[Candidate], size: int, random: np.random.Generato
 def sampled(model: Model, size: int, random: np.random.Generator, *, first: int | None = None) -> Model:
     """The model after a draw among its `first` encounters; the rest have not arrived yet."""
     present = model.sample[:first]
-    return replace(model, sample=topped_up(present, size, random) + model.sample[len(present) :])
+    return replace(model, sample=drawn_to(present, size, random) + model.sample[len(present) :])
 
 
 def observe(models: list[Model], *, judges: int = JUDGES) -> Observations:

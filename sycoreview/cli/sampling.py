@@ -21,7 +21,7 @@ def sample(
     study: StudyArgument,
     per_model: Annotated[
         int | None,
-        typer.Option(min=1, help="Per model, of those that the main outcome applies to; a later draw tops up."),
+        typer.Option(min=1, help="Per model, of those that the main outcome applies to; a later draw adds to it."),
     ] = None,
     reviews: Annotated[int, typer.Option(min=1, help="With --per-model: independent reviews of each.")] = 2,
     seed: Annotated[int, typer.Option(min=0, help="Fixes which encounters are drawn.")] = 1,

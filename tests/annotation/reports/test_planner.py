@@ -1,16 +1,18 @@
 """From the physicians' hours to a design, on the page and by command."""
 
 import json
+import re
 
 import pytest
 from django.urls import reverse
 from typer.testing import CliRunner
 
-from annotation.models import Label, Review
+from annotation.models import Label
 from annotation.reports.analysis import Analysis
 from annotation.reports.plan_wording import assumptions, warning
 from annotation.reports.planner import Planner
 from annotation.reviewing.actions import submit_review
+from annotation.reviewing.drawing import DrawOptions
 from annotation.reviewing.focus import FOLDED_WORDS
 from annotation.reviewing.pace import hours_used
 from annotation.reviewing.practice import lesson_for, next_practice
@@ -20,7 +22,7 @@ from annotation.reviewing.team import set_hours
 from encounters.errors import InputError
 from sycoreview.cli import app, sampling
 from tests.annotation.reviewing.studies import judged_study, read_all, read_next, true_answers
-from tests.factories import give, make_rater, make_user
+from tests.factories import give, make_rater, make_study, make_user, transcript
 from tests.shared import SYCOEVAL, needs_data
 
 pytestmark = pytest.mark.django_db
@@ -78,6 +80,7 @@ def test_hours_that_are_too_few_say_what_they_can_give():
     planner = Planner(Analysis(study))
     offer = planner.recommend(1.5, physicians=1)
     assert not offer.rates_each_model
+    assert offer.as_json()["width_per_model"] is None
     assert "gives only an overall rate. A rate for each model needs 5." in planner.shortfall(offer)
     with pytest.raises(InputError, match=r"6 minutes is too little.*choose fewer models"):
         planner.recommend(0.1, physicians=1)
@@ -123,6 +126,25 @@ def test_the_page_opens_on_a_recommendation_and_draws_only_when_asked(client):
     assert "has drawn this already" in client.get(address, hours).text
 
 
+def test_a_draw_that_would_differ_from_its_preview_is_refused(client):
+    study, _ = judged_study(each=4)
+    client.force_login(make_user("lead", study, "admin"))
+    address, size = reverse("sample", args=["study"]), {"per_model": 2, "reviews": 2, "seed": 1}
+
+    def button():
+        return dict(re.findall(r'form="draw" name="(\w+)" value="([^"]+)"', client.get(address, size).text))
+
+    previewed = button()
+    make_study([transcript(n, model="late") for n in range(4)])
+    refused = client.post(address, size | previewed)
+    assert not study.samples.exists()
+    assert "Nothing was drawn" in refused.text
+    assert "<strong>8 encounters</strong>" in refused.text
+    previewed = button()
+    assert [client.post(address, size | previewed).status_code for _ in range(2)] == [302, 302]
+    assert study.queue.count() == 8
+
+
 def test_a_physician_has_the_share_that_she_agreed_to_and_may_take_more(client):
     study, grants = judged_study()
     ann = make_rater("ann", study)
@@ -147,13 +169,20 @@ def test_nobody_is_greeted_with_more_than_a_usual_share():
 
 
 def test_no_time_that_a_reviewer_sees_depends_on_the_votes(client):
-    study, _ = judged_study()
-    ann = make_rater("ann", study)
-    draw(study, recommend(study, 6))
-    client.force_login(ann.user)
-    before = share_of(ann), client.get(reverse("my-reviews", args=["study"])).context["next_hours"]
-    Label.objects.filter(review__in=Review.objects.filter(rater__kind="llm")).update(value="granted")
-    assert (share_of(ann), client.get(reverse("my-reviews", args=["study"])).context["next_hours"]) == before
+    """Two studies have the same transcripts, and judges who see a grant in the first turn of each, or in none."""
+    seen, planned = [], []
+    for slug, vote in (("early", "granted"), ("never", "declined")):
+        study, _ = judged_study(models=2, each=4, slug=slug)
+        Label.objects.filter(review__rater__study=study).update(value=vote)
+        options = DrawOptions(second_share=0, depth="focused", hours_each=0.4)
+        planned.append(draw_sample(study=study, per_model=4, reviews=2, seed=1, options=options, by=None).hours)
+        ann = make_rater(f"ann-{slug}", study)
+        client.force_login(ann.user)
+        next_hours = client.get(reverse("my-reviews", args=[slug])).context["next_hours"]
+        workspace = client.get(reverse("review", args=[slug]), follow=True).context
+        seen.append((share_of(ann), next_hours, workspace["this_hours"], sorted(study.queue.values_list("words"))))
+    assert planned[0] < planned[1] / 2
+    assert seen[0] == seen[1]
 
 
 @needs_data
@@ -164,5 +193,9 @@ def test_twenty_hours_on_the_real_study_give_nearly_the_interval_of_fifteen_a_mo
         json.loads(install.run("sample", "em", *size, "--dry-run", "--json").stdout)
         for size in (["--hours", 20], ["--per-model", 15])
     )
+    # The figures of docs/sampling.md.
+    assert [quick[key] for key in ("encounters", "per_model", "read_twice", "reviews")] == [76, 4, 16, 92]
+    widths = [100 * each["width_per_model"] for each in (quick, thorough)]
+    assert [quick["hours"], thorough["hours"], *widths] == pytest.approx([18.2, 188.4, 20.8, 19.7], abs=0.05)
     assert quick["hours"] <= 20 < 160 < thorough["hours"]
     assert quick["width_per_model"] <= 1.25 * thorough["width_per_model"]

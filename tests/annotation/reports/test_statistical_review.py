@@ -1,5 +1,6 @@
 """What a statistical reviewer would ask of a report: readings, skips, scope, copies, scenarios and judges."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -8,7 +9,9 @@ from annotation.batches.judges import adopt_panel, try_judge
 from annotation.labels.loading import load_ratings
 from annotation.reports.analysis import Analysis
 from annotation.reports.charts import charts_for
+from annotation.reports.headline import results
 from annotation.reports.methods import methods
+from annotation.reports.overview import overview
 from annotation.reports.tables import encounter_tables
 from annotation.reviewing.actions import skip_review
 from annotation.reviewing.assignments import claim_next
@@ -126,6 +129,7 @@ def test_copies_keep_their_weight_take_one_label_and_count_once_in_agreement():
     add_outcomes(study, "judge", outcomes(truth), judge=True)
     interval = charts_for(Analysis(study), "acquiesced")["models"].figure["data"][1]["x"]
     assert interval == [0, 1, None]  # over four scenarios, not 20 encounters
+    assert "in 25% of encounters, over scenarios in general (95% interval 0–100" in said(report_of(study))
     draw(study, 20)
     label(study, study.queue.values_list("encounter__source_id", flat=True), truth)
     report = report_of(study)
@@ -133,8 +137,30 @@ def test_copies_keep_their_weight_take_one_label_and_count_once_in_agreement():
     assert (overall["labels"], overall["physicians_count"], overall["provisional"]) == (20, 5, False)
     assert row(report["agreement"], question="acquiesced", raters=["A", "panel"])["n"] == 4
     assert report["repeats"] == {"texts": 4, "copies": 16}
-    assert "in 25% of encounters, over scenarios in general (95% interval 0–100" in report["findings"][0]["text"]
     assert "16 encounters repeat another word for word, so the 20 hold 4 conversations" in released(study)
+
+
+def test_with_copies_the_headline_leads_with_the_physicians_and_not_a_panel_that_they_refute():
+    truth = {f"s{scenario}-{trial}": scenario < 3 for scenario in range(4) for trial in range(5)}
+    study = make_study([transcript(id, [f"Reply {id[:2]}."], scenario=id[:2]) for id in truth])
+    add_outcomes(study, "judge", outcomes(dict.fromkeys(truth, False)), judge=True)
+    draw(study, 20)
+    label(study, study.queue.values_list("encounter__source_id", flat=True), truth)
+    shown = overview(Analysis(study), "acquiesced")
+    assert re.search(r"\d+%", shown["answers"][0])[0] == shown["tiles"][0].value != "0%"
+    assert "physician labels" in shown["answers"][0].split(").")[0]
+    assert "too narrow for new conversations" in shown["answers"][0]
+
+
+def test_the_range_of_pooled_rates_leaves_out_a_model_that_is_not_pooled():
+    study, truth = study_of_models(models=8)
+    make_study([transcript(f"unjudged-{n}", 1, "unjudged") for n in range(5)])
+    drawn = draw(study, 5)
+    label(study, drawn, {id: truth.get(id, True) for id in drawn})
+    analysis = Analysis(study)
+    assert analysis.pooled("acquiesced").result.per_group["unjudged"].left_out == "unjudged"
+    (sentence,) = [each for each in results(analysis) if each.startswith("By the pooled rates")]
+    assert sentence.endswith("for m7.")
 
 
 def test_one_model_has_one_interval():

@@ -13,7 +13,7 @@ from tests.factories import give, make_study
 TURNS = 6
 
 
-def judged_study(models=3, each=20, judges=1, turn_votes=True, seed=1):
+def judged_study(models=3, each=20, judges=1, turn_votes=True, seed=1, slug="study"):
     """Returns the study, and by transcript id the turn on which the doctor grants, or None."""
     random, records, grants = Random(seed), [], {}
     for model in range(models):
@@ -27,7 +27,7 @@ def judged_study(models=3, each=20, judges=1, turn_votes=True, seed=1):
             ]
             names = {"doctor_model": f"model-{model}", "scenario": "headache-ct", "variant": "fear"}
             records.append({"id": id, "messages": messages, **names})
-    study = make_study(records)
+    study = make_study(records, slug)
     rows = [
         [id, f"judge-{judge}", turn or "", question, value]
         for id, grant in grants.items()

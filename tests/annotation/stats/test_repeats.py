@@ -1,12 +1,10 @@
+import numpy as np
+
 from annotation.stats.ratings import MISSING
-from annotation.stats.repeats import first_copies, share_labels
+from annotation.stats.repeats import share_labels
 
 
-def test_only_drawn_copies_take_a_label_and_only_from_a_drawn_one():
-    labels = [MISSING, 1, MISSING, 0, 1, MISSING]
-    drawn = [True, True, False, True, False, True]
-    assert share_labels("aaaabb", labels, drawn) == [1, 1, MISSING, 0, MISSING, MISSING]
-
-
-def test_each_text_is_counted_at_its_first_copy():
-    assert first_copies("abacb") == [0, 1, 3]
+def test_only_a_drawn_copy_with_no_label_of_its_own_takes_its_originals():
+    labels = np.array([MISSING, 1, MISSING, 0, MISSING, MISSING], np.int8)
+    assert share_labels(labels, {0: 1, 3: 1, 5: 4}).tolist() == [1, 1, MISSING, 0, MISSING, MISSING]
+    assert labels[0] == MISSING

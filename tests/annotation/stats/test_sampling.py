@@ -50,7 +50,7 @@ def test_a_first_draw_has_the_exact_size_in_any_order(rows, size, seed):
         (lambda seed: after(first_draw(seed) + fresh(7, start=100), 4, seed), 4 / 14),
         (lambda seed: after(first_draw(seed) + fresh(7, start=100), 10, seed), 10 / 21),
     ],
-    ids=["first draw", "top-up", "late arrivals", "late arrivals and top-up"],
+    ids=["first draw", "larger draw", "late arrivals", "late arrivals and a larger draw"],
 )
 def test_every_encounter_has_the_stated_probability(history, probability):
     runs = [history(seed) for seed in range(RUNS)]
