@@ -11,7 +11,11 @@ from types import ModuleType
 # An old module, and the modules that now hold its names.
 MOVES: dict[str, list[str]] = {
     "annotation.adjudication": ["annotation.reviewing.adjudication"],
-    "annotation.assignments": ["annotation.reviewing.assignments"],
+    "annotation.assignments": [
+        "annotation.reviewing.assignments",
+        "annotation.reviewing.answers",
+        "annotation.reviewing.queueing",
+    ],
     "annotation.blinding": ["annotation.labels.blinding"],
     "annotation.deleting": ["annotation.upkeep.deleting"],
     "annotation.estimates": ["annotation.batches.cost"],

@@ -15,7 +15,8 @@ from annotation.importing.transcripts import import_transcripts
 from annotation.labels.setup import rater_for
 from annotation.reports.csv_export import to_csv
 from annotation.reviewing.actions import Change, save_answers, submit_review
-from annotation.reviewing.assignments import claim_next, enqueue
+from annotation.reviewing.assignments import claim_next
+from annotation.reviewing.queueing import enqueue
 from encounters.launch.plans import parse_plan
 from encounters.llm.postponing import stopping
 from encounters.models import Member, Study

@@ -16,7 +16,7 @@ from encounters.people import User
 from ..labels.setup import RESERVED_NAMES, choose_panel, rubric_of
 from ..models import Label, Rater, RaterKind, Review, ReviewKind, ReviewState, Scoring
 from ..protocols import protocol_for
-from ..reviewing.assignments import enqueue
+from ..reviewing.queueing import enqueue
 from ..rubrics import Item, Rubric, name_item
 
 ReviewKey = tuple[int, str, str]  # the encounter, the rater's name and the kind of review

@@ -19,8 +19,8 @@ from encounters.text import counted, listed
 from ..labels.loading import Ratings, load_ratings
 from ..models import Review
 from ..protocols import protocol_for
-from ..reviewing.assignments import enqueue
 from ..reviewing.drawing import mixed_order
+from ..reviewing.queueing import enqueue
 from ..reviewing.sampling import make_focused
 from .archives import unpack
 from .details import save_details

@@ -21,20 +21,8 @@ from ..models import Label, Review, ReviewKind, ReviewState
 from ..rated import Settlement
 from ..rubrics import NOTE, WHOLE, Answers, Item, Rubric, name_item
 from .adjudication import resume_adjudication
-from .assignments import (
-    REASSIGNED,
-    answers_in,
-    answers_of,
-    asked_of,
-    audited,
-    claim_expiry,
-    give_up,
-    hand_in,
-    make_pending,
-    replace_answers,
-    restore_submitted,
-    take_back,
-)
+from .answers import answers_in, answers_of, asked_of, audited, hand_in, replace_answers, restore_submitted
+from .assignments import REASSIGNED, claim_expiry, give_up, make_pending, take_back
 from .confirming import Shown, require_consistent, require_shown
 from .focus import items_to_rule
 from .locking import why_final

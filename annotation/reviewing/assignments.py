@@ -4,28 +4,22 @@ Whatever changes the state of a physician's review holds the study's lock, and t
 span reviews, raters and the queue, and finer locks would let them race or deadlock.
 """
 
-from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, Exists, F, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
 from encounters import audit
 from encounters.errors import ConflictError, InputError
-from encounters.jobs.running import as_job, when_finishing
-from encounters.jobs.steps import add
-from encounters.models import JobKind, Role, Study, statements
+from encounters.models import Role, Study
 from encounters.people import User
 from encounters.permissions import includes, require, require_role, role_in
 from encounters.studies import lock_study
 
-from ..labels.setup import rubric_for
-from ..models import Depth, Label, QueueEntry, Rater, Review, ReviewKind, ReviewState, Unblinding
-from ..rubrics import NOTE, WHOLE, Answers, Item
-from .focus import how_much_was_read, turns_to_label
+from ..models import QueueEntry, Rater, Review, ReviewKind, ReviewState
+from .answers import restore_submitted
 
 CLAIM_LASTS = timedelta(hours=24)  # from the last label given
 HOLDS_A_PLACE = (ReviewState.PENDING, ReviewState.SUBMITTED)
@@ -126,75 +120,6 @@ def make_pending(review: Review) -> None:
     review.save(update_fields=["state", "cause", "reason", "lease_expires"])
 
 
-def answers_of(review: Review) -> Answers:
-    labels = review.labels.exclude(value="").values_list("turn", "question", "value")
-    return {(turn, question): value for turn, question, value in labels}
-
-
-def asked_of(review: Review) -> list[Item]:
-    rubric, turns = rubric_for(review), review.encounter.doctor_turns
-    if review.depth == Depth.FOCUSED:
-        turns = turns_to_label(rubric, answers_of(review), turns)
-    return list(rubric.items("physicians", turns))
-
-
-def audited(answers: Answers) -> list[list[object]]:
-    return [[turn, question, value] for (turn, question), value in sorted(answers.items())]
-
-
-def answers_in(rows: list[list[Any]] | None) -> Answers:
-    """The reverse of `audited`."""
-    return {(turn, question): value for turn, question, value in rows or []}
-
-
-def replace_answers(review: Review, answers: Answers) -> None:
-    """Make these the review's only answers. Stamps stay, so a request that comes twice still changes nothing."""
-    stored = answers_of(review)
-    emptied = dict.fromkeys(stored, "")
-    labels = [
-        Label(review=review, turn=turn, question=question, value=value)
-        for (turn, question), value in (emptied | answers).items()
-        if value != stored.get((turn, question))
-    ]
-    Label.objects.bulk_create(
-        labels, update_conflicts=True, unique_fields=["review", "turn", "question"], update_fields=["value"]
-    )
-
-
-def hand_in(review: Review, answers: Answers, *, by: User | None, opened: Collection[int] = ()) -> None:
-    """End a claim by making its labels count. Call this with the study locked, once they are checked."""
-    study = review.rater.study
-    user = review.rater.user_id
-    review.unblinded = user is not None and Unblinding.objects.filter(study=study, user=user).exists()
-    if review.depth == Depth.FOCUSED:
-        review.turns_read, words = how_much_was_read(rubric_for(review), review.encounter_id, answers, opened)
-        review.words_read = max(words, review.words_read or 0)  # before a reopening, more may have been read
-    _mark_submitted(review, "unblinded", "turns_read", "words_read")
-    audit.record(f"{review.kind}.submitted", review.encounter.public_id, by=by, study=study, new=audited(answers))
-
-
-def _mark_submitted(review: Review, *other_fields: str) -> None:
-    review.state = ReviewState.SUBMITTED
-    review.submitted_at = timezone.now()  # a release made while it was reopened does not hold it
-    review.lease_expires = None
-    review.last_submitted = None
-    review.save(update_fields=["state", "submitted_at", "lease_expires", "last_submitted", "reason", *other_fields])
-
-
-def restore_submitted(review: Review, *, keep_draft: bool, by: User | None) -> None:
-    """End a reopening by making the answers that were last submitted count again. Call this with the study locked."""
-    submitted = answers_in(review.last_submitted)
-    edited = answers_of(review)
-    if keep_draft and edited != submitted:
-        review.draft = audited(edited)
-    if review.kind == ReviewKind.ADJUDICATION:
-        review.reason = submitted[WHOLE, NOTE].strip()
-    replace_answers(review, submitted)
-    _mark_submitted(review, "draft")
-    study = review.rater.study
-    audit.record(f"{review.kind}.restored", review.encounter.public_id, by=by, study=study, new=audited(submitted))
-
-
 def give_up(reviews: QuerySet[Review], state: str, **changes: object) -> int:
     """End the pending ones and free their places. Their labels stay as drafts. Call this with the study locked."""
     pending, ended = reviews.filter(state=ReviewState.PENDING), 0
@@ -278,45 +203,3 @@ def reassign(*, review: Review, to: Rater | None, by: User | None) -> None:
     if to:
         _assign(review.encounter_id, to, timezone.now() + 7 * CLAIM_LASTS)  # they do not know of it yet
     audit.record("review.reassigned", review.encounter.public_id, by=by, study=study, old=holder, new=to and to.name)
-
-
-def enqueue(study: Study, positions: Mapping[int, float], wanted: int) -> int:
-    """Ask for `wanted` reviews of these encounters in all, counting those that they have. Returns the places added."""
-    with as_job(study, JobKind.SAMPLE, None):
-        new, _, added = _entries_for(study, positions, wanted)
-        add(new)
-        if len(new) < len(positions):
-            when_finishing(lambda: _raise_entries(study, positions, wanted))
-    return added
-
-
-def _raise_entries(study: Study, positions: Mapping[int, float], wanted: int) -> None:
-    """They are counted again under the study's lock, since physicians go on claiming while a job runs."""
-    for entry in _entries_for(study, positions, wanted)[1]:
-        changes = {"taken": entry.taken, "wanted": entry.wanted, "position": entry.position}
-        statements.update(QueueEntry, {"id": entry.pk}, changes)
-
-
-def _entries_for(
-    study: Study, positions: Mapping[int, float], wanted: int
-) -> tuple[list[QueueEntry], list[QueueEntry], int]:
-    """Those that are new, those that change, and the places that they add. None is saved."""
-    held = physician_reviews(study).filter(state__in=HOLDS_A_PLACE)
-    entries = {entry.encounter_id: entry for entry in study.queue.all()}
-    taken = dict(held.values_list("encounter").annotate(Count("pk")))
-    new: list[QueueEntry] = []
-    changed: list[QueueEntry] = []
-    added = 0
-    for encounter, position in positions.items():
-        entry = entries.get(encounter) or QueueEntry(study=study, encounter_id=encounter, position=position, wanted=0)
-        before = (entry.taken, entry.wanted, entry.position)
-        entry.taken = taken.get(encounter, 0)
-        entry.wanted = max(entry.wanted, wanted, entry.taken)
-        added += entry.wanted - before[1]
-        if entry.position >= 1 > position:  # once picked by hand, and now drawn
-            entry.position = position
-        if entry.pk is None:
-            new.append(entry)
-        elif before != (entry.taken, entry.wanted, entry.position):
-            changed.append(entry)
-    return new, changed, added

@@ -20,12 +20,12 @@ from ..labels.unblinding import require_unblinded_admin
 from ..models import Depth, QueueEntry, Sample, SampleEntry
 from ..rated import Rated
 from ..rubrics import WHOLE
-from .assignments import enqueue
 from .drawing import MOST_REVIEWS as MOST_REVIEWS
 from .drawing import USUAL_OPTIONS, DrawOptions, SamplePlan, check_size, mixed_order, plan_sample
 from .drawing import by_model as by_model
 from .focus import turn_sizes
 from .inclusions import Inclusion, inclusions_of, latest_sample
+from .queueing import enqueue
 
 DEFAULT_PER_MODEL = 15
 DEFAULT_REVIEWS = 2

@@ -15,7 +15,8 @@ from ..labels.loading import load_ratings
 from ..labels.setup import rubric_of
 from ..models import Depth, Label, Release, Review, ReviewKind, ReviewState, RubricVersion, SampleEntry
 from ..releases.freezing import problems_with
-from ..reviewing.assignments import HOLDS_A_PLACE, answers_of, physician_reviews
+from ..reviewing.answers import answers_of
+from ..reviewing.assignments import HOLDS_A_PLACE, physician_reviews
 from ..reviewing.focus import labeled_turns, turns_to_label
 from ..reviewing.inclusions import latest_sample
 from ..rubrics import Rubric

@@ -62,8 +62,14 @@ def sample(
         options = DrawOptions(second_share, Depth.FOCUSED if focused else Depth.FULL, models)
         offer = planner.offer(per_model or 0, reviews=reviews, seed=seed, options=options)
     if not dry_run:
-        draw = {"per_model": offer.per_model, "reviews": offer.reviews, "seed": seed}
-        draw_sample(study=planner.analysis.study, options=offer.options, by=None, **draw)
+        draw_sample(
+            study=planner.analysis.study,
+            per_model=offer.per_model,
+            reviews=offer.reviews,
+            seed=seed,
+            options=offer.options,
+            by=None,
+        )
     if as_json:
         say(json.dumps(offer.as_json(), indent=2))
     else:

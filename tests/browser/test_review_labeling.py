@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from annotation.judging.scripted import simulate_answers
 from annotation.labels.loading import rated_encounter
 from annotation.reviewing.actions import reopen_review, submit_review
-from annotation.reviewing.assignments import enqueue
+from annotation.reviewing.queueing import enqueue
 from encounters.models import Member, Study
 from tests.browser.conftest import DESKTOP, screenshot
 from tests.browser.reviewing import (

@@ -14,7 +14,7 @@ from annotation.models import Review, ReviewKind
 from annotation.releases.freezing import make_release
 from annotation.reviewing.actions import submit_review
 from annotation.reviewing.adjudication import claim_dispute
-from annotation.reviewing.assignments import asked_of
+from annotation.reviewing.answers import asked_of
 from encounters.models import Study
 from sycoreview import demo
 from sycoreview.backups.making import make_backup

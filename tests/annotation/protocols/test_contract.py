@@ -12,7 +12,8 @@ from annotation.reports.analysis import Analysis
 from annotation.reports.summary import summarize
 from annotation.reviewing.actions import submit_review
 from annotation.reviewing.adjudication import claim_dispute
-from annotation.reviewing.assignments import asked_of, claim_next
+from annotation.reviewing.answers import asked_of
+from annotation.reviewing.assignments import claim_next
 from annotation.reviewing.sampling import draw_sample
 from annotation.upkeep.integrity import stored_problems
 from encounters.launch.grid import launchable_cases

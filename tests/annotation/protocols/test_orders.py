@@ -9,7 +9,8 @@ from annotation.releases.freezing import make_release
 from annotation.releases.importing import import_release
 from annotation.reports.analysis import Analysis
 from annotation.reports.summary import summarize
-from annotation.reviewing.assignments import claim_next, enqueue
+from annotation.reviewing.assignments import claim_next
+from annotation.reviewing.queueing import enqueue
 from annotation.upkeep.integrity import stored_problems
 from encounters.errors import InputError
 from encounters.library.versions import latest

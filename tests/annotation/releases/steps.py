@@ -12,7 +12,8 @@ from annotation.releases.freezing import make_release
 from annotation.releases.pseudonyms import public_names
 from annotation.reports.analysis import Analysis
 from annotation.reports.summary import summarize
-from annotation.reviewing.assignments import claim_next, enqueue
+from annotation.reviewing.assignments import claim_next
+from annotation.reviewing.queueing import enqueue
 from annotation.reviewing.sampling import draw_sample
 from encounters.library.versions import save_version
 from encounters.models import Case, Turn

@@ -4,7 +4,8 @@ from annotation.importing.labels import LabelOptions, import_labels
 from annotation.labels.loading import load_ratings
 from annotation.reviewing.actions import answers_of, reopen_review, skip_review
 from annotation.reviewing.adjudication import claim_dispute, docket_of, open_disputes
-from annotation.reviewing.assignments import claim_next, enqueue, lapse_abandoned, reassign
+from annotation.reviewing.assignments import claim_next, lapse_abandoned, reassign
+from annotation.reviewing.queueing import enqueue
 from annotation.reviewing.team import set_member
 from encounters.errors import ConflictError, InputError
 from encounters.readers.sources import Source

@@ -7,8 +7,9 @@ from annotation.labels.loading import load_ratings
 from annotation.models import Review
 from annotation.reviewing import shares
 from annotation.reviewing.actions import answers_of, reopen_review, skip_review
-from annotation.reviewing.assignments import claim_next, enqueue, lapse_abandoned, reassign
+from annotation.reviewing.assignments import claim_next, lapse_abandoned, reassign
 from annotation.reviewing.pace import describe_hours, usable_pace
+from annotation.reviewing.queueing import enqueue
 from annotation.reviewing.records import records_of
 from annotation.reviewing.sampling import draw_sample
 from annotation.reviewing.shares import share_of

@@ -12,8 +12,10 @@ from annotation.models import Review
 from annotation.releases.freezing import make_release
 from annotation.reviewing.actions import cancel_reopening, reopen_review, submit_review
 from annotation.reviewing.adjudication import claim_dispute
-from annotation.reviewing.assignments import answers_of, claim_next, enqueue, lapse_abandoned
+from annotation.reviewing.answers import answers_of
+from annotation.reviewing.assignments import claim_next, lapse_abandoned
 from annotation.reviewing.confirming import Shown, UnseenError
+from annotation.reviewing.queueing import enqueue
 from encounters.errors import ConflictError, InputError
 from tests.annotation.reviewing.steps import expire, fill, settle_next, state_of, submit
 from tests.factories import give, make_rater, make_study, review_next

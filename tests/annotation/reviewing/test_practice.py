@@ -4,8 +4,9 @@ from django.urls import reverse
 from annotation.releases.freezing import make_release
 from annotation.reports.analysis import Analysis
 from annotation.reports.summary import summarize
-from annotation.reviewing.assignments import claim_next, enqueue, lapse_abandoned
+from annotation.reviewing.assignments import claim_next, lapse_abandoned
 from annotation.reviewing.practice import lesson_for, next_practice, set_practice
+from annotation.reviewing.queueing import enqueue
 from annotation.reviewing.records import records_of
 from annotation.reviewing.shares import share_of
 from encounters.errors import InputError

@@ -19,7 +19,8 @@ from django.utils import timezone
 
 from annotation.labels.loading import load_ratings
 from annotation.models import Review
-from annotation.reviewing.assignments import answers_of, lapse_abandoned
+from annotation.reviewing.answers import answers_of
+from annotation.reviewing.assignments import lapse_abandoned
 from annotation.views.review_context import item_key
 from tests.factories import make_rater, make_study, make_user, review_next
 

@@ -11,7 +11,8 @@ from annotation.models import Label
 from annotation.releases.freezing import make_release
 from annotation.reviewing.actions import reopen_review, skip_review
 from annotation.reviewing.adjudication import claim_dispute
-from annotation.reviewing.assignments import claim_next, enqueue, lapse_abandoned
+from annotation.reviewing.assignments import claim_next, lapse_abandoned
+from annotation.reviewing.queueing import enqueue
 from encounters.errors import ConflictError
 from tests.annotation.crawling import Site, crawl, routes
 from tests.annotation.reviewing.steps import expire
