@@ -2,7 +2,7 @@
 
 import ast
 from pathlib import Path
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 
 import pytest
 from django.core.exceptions import PermissionDenied
@@ -29,8 +29,8 @@ from encounters.models import Case, ModelSettings, Prompt
 from sycoreview.accounts import people
 from sycoreview.worker import work_here
 from tests.factories import jsonl, make_rater, make_study, make_user, plan_for, run_plan, transcript
-from tests.services import ROOT
 from tests.statements import writes_in
+from tests.sycoreview.writers import functions, takes_an_actor, writers_without_an_actor
 
 FIRM = {"model": "scripted/firm"}
 
@@ -120,6 +120,32 @@ STEPS = {
     "store_labels",
 }
 
+# These write, and have a reason to take no `by`.
+WITHOUT_AN_ACTOR = {
+    # A physician claims as her rater, whose role each checks: see tests/annotation/reviewing/test_who_may_claim.py.
+    "annotation.reviewing.adjudication.claim_dispute",
+    "annotation.reviewing.adjudication.claim_from",
+    "annotation.reviewing.assignments.claim_next",
+    "annotation.reviewing.practice.next_practice",
+    "annotation.labels.setup.rater_for",  # being a rater allows nothing
+    "sycoreview.accounts.links.use_link",  # the link's secret is the permission
+    # They carry on with something that was allowed when it was begun.
+    "annotation.judging.panels.seat_ready_panels",
+    "annotation.tasks.run_judge",
+    "annotation.upkeep.deleting.resume_deletion",
+    "encounters.tasks.run_encounter",
+    "encounters.tasks.run_probe",
+    "sycoreview.accounts.link_safety.on_member_changed",
+    # A worker's record of itself.
+    "encounters.work.workers.note_alive",
+    "encounters.work.workers.note_gone",
+    # Only the operator's commands call these directly.
+    "sycoreview.accounts.links.issue_link",
+    "sycoreview.backups.restoring.restore_backup",
+    "sycoreview.demo.fill_demo",
+    "sycoreview.setup.prepare",
+}
+
 
 @pytest.fixture
 def it(db):
@@ -159,14 +185,31 @@ def refused(calls, it, by):
 
 
 def test_every_function_that_takes_an_actor_is_tried_here():
-    found = {
-        node.name
-        for package in ("annotation", "encounters", "sycoreview")
-        for path in (ROOT / package).rglob("*.py")
-        for node in ast.parse(path.read_text()).body
-        if isinstance(node, ast.FunctionDef) and "by" in [each.arg for each in node.args.kwonlyargs]
-    }
+    found = {node.name for _, node in functions() if takes_an_actor(node)}
     assert {name for name in found if not name.startswith("_")} - STEPS == {action.__name__ for action in ACTIONS}
+
+
+def test_whatever_writes_takes_an_actor_or_has_a_reason_not_to():
+    assert writers_without_an_actor(list(functions())) == WITHOUT_AN_ACTOR
+
+
+def test_an_action_that_forgets_its_actor_is_found():
+    sources = {
+        "app.actions": "def rename(study): _store(study)\n"
+        "def _store(study): study.save()\n"
+        "def retitle(study, *, by): _store(study)\n"
+        "def clear(rows): rows.update(title='')\n"
+        "def count(counts): counts.update([1])",
+        "app.views.pages": "def page(study): rename(study), retitle(study), count({})\ndef wipe(study): study.delete()",
+    }
+    found, known = [], {}
+    for name, source in sources.items():
+        module = ModuleType(name)
+        vars(module).update({key: value for key, value in known.items() if key in source})
+        exec(source, vars(module))
+        known = vars(module)
+        found += [(module, node) for node in ast.parse(source).body]
+    assert writers_without_an_actor(found) == {"app.actions.rename", "app.actions.clear", "app.views.pages.wipe"}
 
 
 def test_outsiders_reviewers_and_former_admins_are_refused_everything(it):
