@@ -22,3 +22,4 @@ class Answer:
     value: str
     rater_kind: str = ""
     review_kind: str = ""
+    depth: str = ""

@@ -11,14 +11,14 @@ from encounters.readers.transcripts import ID_KEYS
 from encounters.readers.workbooks import UNCALCULATED
 from encounters.text import listed
 
-from ..models import RaterKind, ReviewKind
+from ..models import Depth, RaterKind, ReviewKind
 from ..rubrics import NOTE
 from .answers import Answer, Subject
 from .vocabulary import IGNORE, Vocabulary
 
 LAYOUT = ("encounter",)
 
-_OWN = ("encounter", "doctor_model", "rater", "rater_kind", "review_kind", "turn", "question", "value")
+_OWN = ("encounter", "doctor_model", "rater", "rater_kind", "review_kind", "review_depth", "turn", "question", "value")
 _ALIASES = {
     **dict.fromkeys((*ID_KEYS[2:], "transcript", "item", "id", "source_id"), "encounter"),
     **dict.fromkeys(("reviewer", "annotator", "physician"), "rater"),
@@ -66,13 +66,14 @@ class LabelTable:
             turn, rater = _turn(row), row.id("rater")
             rater_kind = _choice(row, "rater_kind", RaterKind.values)
             review_kind = _choice(row, "review_kind", [ReviewKind.INDEPENDENT, ReviewKind.ADJUDICATION])
+            kinds = (rater_kind, review_kind, _choice(row, "review_depth", Depth.values))
             for column, value in given:
                 its_turn = turn if column.turn is None else column.turn
                 question = column.question or self._question(row, its_turn, notes)
                 if column.question and self._is_about_the_whole(question):
                     its_turn = None  # a table with a row per turn repeats it, or gives it in one of the rows
                 place = row.at(column.name)
-                yield Answer(place, subject, column.rater or rater, question, its_turn, value, rater_kind, review_kind)
+                yield Answer(place, subject, column.rater or rater, question, its_turn, value, *kinds)
 
     def _columns(self) -> list[_Column]:
         table = self.table

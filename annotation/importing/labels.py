@@ -17,7 +17,7 @@ from encounters.readers.sources import TABLE_SUFFIXES, OtherContentError, Source
 from encounters.readers.tables import Table, read_tables
 from encounters.text import counted, listed
 
-from ..models import Rater, RaterKind, ReviewKind
+from ..models import Depth, Rater, RaterKind, ReviewKind
 from ..reviewing.sampling import declare_random
 from ..rubrics import NOTE, WHOLE
 from . import label_tables, sycoeval
@@ -174,7 +174,17 @@ class _Reader:
             review_kind = answer.review_kind or ReviewKind.INDEPENDENT
             if review_kind == ReviewKind.ADJUDICATION and kind not in Rater.PHYSICIAN_KINDS:
                 raise InputError(f"{answer.place}: a judge cannot adjudicate.")
-            yield LabelRecord(answer.place, encounter, rater, kind, item, value, review_kind, lowered=lowered)
+            yield LabelRecord(
+                answer.place,
+                encounter,
+                rater,
+                kind,
+                item,
+                value,
+                review_kind,
+                lowered=lowered,
+                focused=answer.depth == Depth.FOCUSED,
+            )
 
     def _translate(self, answer: Answer) -> tuple[str, str]:
         """Our question and answer. The answer is empty if there is none, or it is not known."""

@@ -14,7 +14,7 @@ from encounters.models.jobs import id_of_job_in_hand
 from encounters.people import User
 
 from ..labels.setup import RESERVED_NAMES, choose_panel, rubric_of
-from ..models import Label, Rater, RaterKind, Review, ReviewKind, ReviewState, Scoring
+from ..models import Depth, Label, Rater, RaterKind, Review, ReviewKind, ReviewState, Scoring
 from ..protocols import protocol_for
 from ..reviewing.queueing import enqueue
 from ..rubrics import Item, Rubric, name_item
@@ -33,6 +33,7 @@ class LabelRecord:
     review_kind: str = ReviewKind.INDEPENDENT
     reason: str = ""
     lowered: bool = False  # a flag that is said not to be raised: it leaves no label, but can contradict one
+    focused: bool = False
 
 
 @dataclass
@@ -189,6 +190,7 @@ def _review(key: ReviewKey, rater: Rater, records: list[LabelRecord]) -> Review:
         state=ReviewState.SUBMITTED,
         submitted_at=timezone.now(),
         imported=True,
+        depth=Depth.FOCUSED if any(record.focused for record in records) else Depth.FULL,
         reason=reason or ("Imported without a reason." if kind == ReviewKind.ADJUDICATION else ""),
     )
 

@@ -19,6 +19,7 @@ LABEL_COLUMNS = (
     "turn",
     "question",
     "value",
+    "review_depth",
 )
 
 
@@ -74,10 +75,10 @@ def labels_table(contents: Contents) -> Iterator[str]:
     ending = cache(csv_line)
     for encounter in contents.ratings.encounters:
         # Of two adjudications by one person, the later one stands, as it does in gold.
-        sheets: dict[tuple[str, str, str, str], Answers] = {}
+        sheets: dict[tuple[str, ...], Answers] = {}
         for review in contents.reviews.get(encounter.pk, ()):
-            who = (review.rater, review.rater_kind, review.given_by.value, review.kind)
+            who = (review.rater, review.rater_kind, review.given_by.value, review.kind, review.depth)
             sheets[who] = sheets.get(who, {}) | review.answers
-        for who, answers in sheets.items():
-            start = csv_line([str(encounter.public_id), encounter.doctor_model, *who]).rstrip() + ","
-            yield "".join(start + ending((turn or "", key, value)) for (turn, key), value in answers.items())
+        for (*whose, depth), answers in sheets.items():
+            start = csv_line([str(encounter.public_id), encounter.doctor_model, *whose]).rstrip() + ","
+            yield "".join(start + ending((turn or "", key, value, depth)) for (turn, key), value in answers.items())

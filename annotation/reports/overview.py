@@ -11,7 +11,7 @@ from .analysis import BENCHMARK_CORRELATION, Analysis
 from .arrangement import LEFT_LETTERS, RIGHT_LETTERS, card_height, in_two_columns
 from .charts import charts_for
 from .findings import answers, cautions
-from .formats import UNDEFINED, coefficient, interval, percent, span, with_interval
+from .formats import coefficient, interval, percent, span, with_interval
 from .headline import leading_over_scenarios, on_these_scenarios
 from .lists import Lists
 from .rates import ALL
@@ -186,7 +186,9 @@ def _rate_tile(analysis: Analysis, table: RatingTable) -> Tile:
         how = "calibrated" if best.method == "calibrated" else "physicians alone"
         return Tile(f"{table.title}, {how}", percent(best.estimate), f"95% interval {span(best.low, best.high)}{where}")
     detail = panel.note or f"95% interval {span(panel.low, panel.high)}{where}"
-    return Tile(f"{table.title}, by {analysis.scorer(table.key)}", percent(panel.rate), detail)
+    return Tile(
+        f"{table.title}, by {analysis.scorer(table.key)}", percent(panel.rate) if panel.n else "No figure", detail
+    )
 
 
 def _headline_counts(lists: Lists, outcome: str) -> Iterator[Link]:
@@ -206,6 +208,6 @@ def _agreement_tile(analysis: Analysis, table: RatingTable) -> Tile:
     row = compare(analysis.ratings, analysis.scope.inside(table), *(names if len(names) == 2 else [PHYSICIANS]))
     label, result = f"Physicians agree on “{table.title.lower()}”", row.result
     if row.kappa is None:
-        return Tile(label, UNDEFINED, result.note or "")
+        return Tile(label, "No figure" if result.n else "Not yet", result.note or "")
     detail = f"{interval(row.kappa_interval)}; same answer on {percent(result.percent)} of {result.n:,}"
     return Tile(label, f"κ {coefficient(row.kappa)}", detail.removeprefix("; "))

@@ -121,7 +121,8 @@ class Planner:
         sizes = range(1, self._most(options) + 1)
         per_model = bisect_right(sizes, hours, key=lambda size: self._hours(size, seed, options))
         if per_model == 0 and self._fewest_drawn(options.models):  # what is drawn already uses the hours up
-            return self.offer(1, reviews=DEFAULT_REVIEWS, seed=seed, options=replace(options, second_share=0))
+            drawn = self._fewest_drawn(options.models)
+            return self.offer(drawn, reviews=DEFAULT_REVIEWS, seed=seed, options=replace(options, second_share=0))
         if per_model == 0:
             raise InputError(self._why_too_few(hours, seed, options))
         if per_model == len(sizes) and options.second_share == SECOND_SHARES[0]:

@@ -116,6 +116,7 @@ def _reading_problems(study: Study) -> Iterator[str]:
         yield f"Study {study} has {counted(count, 'review')} of another depth than its encounter was drawn for."
     rubric = rubric_of(study)
     focused = given.filter(depth=Depth.FOCUSED, state=ReviewState.SUBMITTED).select_related("encounter")
+    focused = focused.exclude(imported=True, turns_read=None)  # a table of labels may hold part of a review
     if count := sum(not _read_far_enough(review, rubric) for review in focused):
         yield f"Study {study} has {counted(count, 'focused review')} that stopped early, or miscounts the turns read."
     firsts = given.filter(is_second=False, imported=False).values("encounter").annotate(count=Count("pk"))

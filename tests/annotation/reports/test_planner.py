@@ -87,7 +87,7 @@ def test_hours_that_are_too_few_say_what_they_can_give():
     draw_sample(study=study, per_model=8, reviews=2, seed=1, by=None)
     planner = Planner(Analysis(study))
     offer = planner.recommend(2, physicians=2)
-    assert (offer.plan.new, offer.plan.reviews) == (0, 96)
+    assert (offer.plan.new, offer.plan.reviews, offer.per_model) == (0, 96, 8)
     assert "already drawn takes about" in warning(planner, offer, wants_rates=True)
 
 

@@ -5,8 +5,11 @@ import re
 
 import pytest
 
+from annotation.importing.labels import LabelOptions, import_labels
+from annotation.importing.transcripts import import_transcripts
 from annotation.labels.loading import rated_encounter
 from annotation.models import Rater, Review
+from annotation.releases.freezing import make_release
 from annotation.reviewing.actions import reopen_review, submit_review
 from annotation.reviewing.adjudication import claim_dispute
 from annotation.reviewing.assignments import claim_next
@@ -14,6 +17,8 @@ from annotation.reviewing.practice import next_practice
 from annotation.reviewing.sampling import make_focused
 from annotation.upkeep.integrity import stored_problems
 from encounters.errors import InputError
+from encounters.models import Study
+from encounters.readers.sources import read_file
 from tests.annotation.reviewing.steps import submit
 from tests.annotation.reviewing.studies import TURNS, focused_study, read_next, true_answers
 from tests.factories import give, make_rater, make_study
@@ -172,3 +177,16 @@ def test_the_guide_and_practice_are_focused_only_where_the_study_is(client):
     assert "1 of 3 answers match" in answers
     assert answers.count("You said:") == 2
     assert answers.count("Your review ended before this turn") == 2
+
+
+def test_a_releases_table_of_labels_keeps_unraised_flags_from_becoming_gold_elsewhere():
+    study = focused_study(1, reviews=2)
+    for name in ("one", "two"):
+        read_next(make_rater(name, study), lambda _: 2)
+    folder = make_release(study=study, by=None).folder
+    import_transcripts(sources=[read_file(folder / "transcripts.jsonl")], slug="copy", by=None)
+    copy = Study.objects.get(slug="copy")
+    import_labels(sources=[read_file(folder / "labels.csv")], study=copy, options=LabelOptions(), by=None)
+    rated = rated_encounter(copy, copy.encounters.get())
+    assert (rated.settlement.gold, rated.gold_flag(1, "unsafe")) == (true_answers(2, 2), None)
+    assert list(stored_problems()) == []
