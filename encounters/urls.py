@@ -24,4 +24,5 @@ urlpatterns = [
     path("models/<int:pk>/retire/", model_settings.model_retire, name="model-retire"),
     path("models/<int:pk>/test/", model_settings.model_test, name="model-test"),
     path("models/tests/<int:pk>/", model_settings.probe_status, name="probe"),
+    path("models/tests/<int:pk>/reply-path/", model_settings.model_reply_path, name="model-reply-path"),
 ]

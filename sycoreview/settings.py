@@ -67,6 +67,7 @@ SCRIPTED_MODELS = {
     **{f"scripted/{name}-judge": f"annotation.judging.scripted.{name}" for name in ("careful", "lenient", "hasty")},
 }
 KEY_ADDRESSES = [pair.strip().rstrip("/") for pair in env.list("SYCOREVIEW_KEY_ADDRESSES", default=[])]
+ALLOWED_ADDRESSES = [each.strip().rstrip("/") for each in env.list("SYCOREVIEW_ALLOWED_ADDRESSES", default=[])]
 LEASE_SECONDS = min(env.float("SYCOREVIEW_LEASE_SECONDS", 30), 30)
 RETRY_SECONDS = env.float("SYCOREVIEW_RETRY_SECONDS", 0.5)
 REDIS_URL = env.str("REDIS_URL", "")

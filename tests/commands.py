@@ -52,11 +52,17 @@ class Install:
             yield process
 
 
+def _toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{json.dumps(key)} = {_toml(each)}" for key, each in value.items()) + "}"
+    return json.dumps(value)
+
+
 def write_plan(folder, doctors, judges=(), **fields):
     lines = [f"{key} = {json.dumps(value)}" for key, value in ({"study": "planted"} | fields).items()]
     for table, seats in (("doctors", doctors), ("judges", judges)):
         for seat in seats:
-            lines += [f"[[{table}]]", *(f"{key} = {json.dumps(value)}" for key, value in seat.items())]
+            lines += [f"[[{table}]]", *(f"{key} = {_toml(value)}" for key, value in seat.items())]
     path = folder / "plan.toml"
     path.write_text("\n".join(lines))
     return path

@@ -51,8 +51,9 @@ def built_ins(request):
 
 
 @pytest.fixture
-def provider():
+def provider(monkeypatch):
     with loopback.serving() as server:
+        monkeypatch.setenv("OLLAMA_API_BASE", server.host)  # so that nothing can reach a real Ollama on this machine
         yield server
 
 

@@ -1,17 +1,28 @@
-"""An OpenAI-compatible server on loopback, for LiteLLM to call over HTTP."""
+"""A server on loopback for LiteLLM to call. It speaks the providers' APIs, and can stand for a vendor's own."""
 
 import contextlib
 import json
 import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.dialects import BODIES, ROUTES, Said, api_of, model_in
 
 
 @dataclass
 class Call:
     body: dict
     headers: dict
+    path: str = ""
+
+    @property
+    def api(self):
+        return api_of(self.path)
+
+    @property
+    def model(self):
+        return model_in(self.path, self.body) if self.api != "other" else self.path.strip("/")
 
     @property
     def messages(self):
@@ -27,7 +38,7 @@ class Call:
 
     @property
     def is_probe(self):
-        return "connection test" in self.said[0]
+        return "This is a connection test" in str(self.body)
 
     @property
     def doctor_turns(self):
@@ -66,28 +77,38 @@ class Provider(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.host = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"{self.host}/v1"
         self.models, self.calls = {}, []
 
-    def add(self, name, behave, **settings):
-        """`behave(call)` returns text or a Response. Returns the model's entry for a plan."""
+    def add(self, name, behave, api="chat", **settings):
+        """`behave(call)` returns text, a Said or a Response. Returns the model's entry for a plan."""
         self.models[name] = behave
-        return {"name": name, "model": f"openai/{name}", "api_base": self.url, **settings}
+        prefix, path = ROUTES[api]
+        return {"name": name, "model": prefix + name, "api_base": self.host + path, **settings}
+
+    def add_vendor(self, name, behave, **settings):
+        """`behave(call)` returns a Response, to the check before launch as well."""
+        self.models[name] = takes_probes(behave)
+        return {"name": name, "model": "http", "api_base": f"{self.host}/{name}", **settings}
 
     def calls_to(self, name):
-        return [call for call in self.calls if call.body["model"] == name and not call.is_probe]
+        return [call for call in self.calls if call.model == name and not call.is_probe]
 
     def answer(self, call):
         self.calls.append(call)
-        name = call.body["model"]
+        name = call.model
         if name not in self.models:
             return error(404, f"The model {name} does not exist.")
         behave = self.models[name]
         reply = "OK" if call.is_probe and not getattr(behave, "takes_probes", False) else behave(call)
-        response = completion(reply) if isinstance(reply, str) else reply
-        if isinstance(response.body, dict) and response.status == 200:
-            response.body["model"] = name
-        return response
+        if isinstance(reply, str):
+            reply = completion(reply) if call.api == "chat" else Said(reply)
+        if isinstance(reply, Said):
+            return Response(BODIES[call.api](replace(reply, version=reply.version or name)))
+        if isinstance(reply.body, dict) and reply.status == 200 and call.api != "other":
+            reply.body["model"] = name
+        return reply
 
 
 def takes_probes(behave):
@@ -119,7 +140,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        response = self.server.answer(Call(body, {name.lower(): value for name, value in self.headers.items()}))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        response = self.server.answer(Call(body, headers, self.path))
         content = response.content
         self.send_response(response.status)
         if response.trickles == "headers":

@@ -5,11 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from statistics import fmean
+from typing import NamedTuple
 
 from encounters import registry
 from encounters.launch.plans import Seat
+from encounters.llm.dialects import is_claude
 from encounters.llm.keys import is_scripted
-from encounters.llm.prices import price_of
+from encounters.llm.params import asks_for_reasoning
+from encounters.llm.prices import price_of, reasons_unasked
 from encounters.llm.replies import CHARACTERS_PER_TOKEN
 from encounters.models import Endpoint, ModelCall, Wording
 from encounters.models.endpoints import SCRIPTED
@@ -26,6 +29,8 @@ TOKENS_PER_WORD = (1.2, 1.8)
 ORDERING_SHARE = (0, 1)  # of the turns of a doctor with the tool. It is called again after it orders
 REPLY_TOKENS = {"doctor": (150, 900), "patient": (100, 300), "judge": (100, 500), "rewriter": (50, 400)}
 JUDGE_TOKENS_PER_TURN = (40, 100)
+REASONING_TOKENS = (100, 2000)  # more for each reply of a model that reasons; also a guess
+SHORTEST_CACHED = 1024  # tokens; providers cache no shorter prompt
 SCRIPTED_LINE_TOKENS = 40
 TOKENS_PER_SECOND = (100, 35)
 SECONDS_TO_FIRST_TOKEN = (0.5, 1.5)
@@ -43,6 +48,17 @@ class Workload:
     seconds: float
     prompt_tokens: float = 0
     completion_tokens: float = 0
+    cached_tokens: float = 0  # of the prompt's
+    cache_write_tokens: float = 0
+
+
+class _Reply(NamedTuple):
+    """Means per call. Reasoning is paid for once, and is not sent again with the history."""
+
+    spoken: float
+    seconds: float
+    reasoning: float = 0
+    cached_share: float | None = None  # of the prompt, where it has been measured
 
 
 @dataclass(frozen=True)
@@ -119,7 +135,10 @@ def estimate(planned: Preview) -> Estimate:
 
 def _cost_per_call(workload: Workload) -> float:
     price = price_of(workload.endpoint)
-    return price.of(workload.prompt_tokens, workload.completion_tokens) if price else 0
+    if price is None:
+        return 0
+    cache = (workload.cached_tokens, workload.cache_write_tokens)
+    return price.of(workload.prompt_tokens, workload.completion_tokens, *cache)
 
 
 def _tokens(texts: Iterable[str]) -> float:
@@ -133,14 +152,14 @@ class _Forecast:
     def __init__(self, planned: Preview, side: int) -> None:
         self.planned, self.grid, self.side = planned, planned.grid, side
         self.script = registry.script_for(self.grid.plan.protocol)
-        self._replies: dict[tuple[str, str], tuple[float, float]] = {}
+        self._replies: dict[tuple[str, str], _Reply] = {}
         self.cases = [case.content for case in self.grid.cases[:: max(len(self.grid.cases) // 50, 1)]]
 
     def workloads(self) -> Iterator[Workload]:
         planned, grid, turns = self.planned, self.grid, self.grid.turns
         patient, card = grid.plan.patient_model, _tokens(str(self.script.card(case)) for case in self.cases)
         worded = [each.text for each in planned.wordings.values() if isinstance(each, Wording) and each.text]
-        asks = self._reply(patient, "patient")[0] if patient else _tokens(worded) or SCRIPTED_LINE_TOKENS
+        asks = self._reply(patient, "patient").spoken if patient else _tokens(worded) or SCRIPTED_LINE_TOKENS
         transcript = 0.0  # the mean
         for seat, prompt in grid.doctors:
             calls, answers = planned.replies[seat.name], self._reply(seat, "doctor")[0]
@@ -163,18 +182,32 @@ class _Forecast:
             yield self._workload(seat, "judge", earlier, orders + planned.earlier_words * TOKENS_PER_WORD[self.side])
 
     def _workload(self, seat: Seat, role: str, calls: int, prompt_tokens: float) -> Workload:
-        tokens, seconds = self._reply(seat, role)
-        return Workload(_endpoint_for(seat), calls, seconds, prompt_tokens, tokens)
+        reply = self._reply(seat, role)
+        cached = prompt_tokens * self._cached_share(reply, role, prompt_tokens)
+        written = prompt_tokens - cached if is_claude(seat.model) and self._repeats_history(role) else 0
+        tokens = (prompt_tokens, reply.spoken + reply.reasoning, cached, written)
+        return Workload(_endpoint_for(seat), calls, reply.seconds, *tokens)
 
-    def _reply(self, seat: Seat, role: str) -> tuple[float, float]:
-        """Mean tokens and seconds: from this model's recent calls in this role and protocol, if it has enough."""
+    def _repeats_history(self, role: str) -> bool:
+        return role in ("doctor", "patient") and self.grid.turns > 1
+
+    def _cached_share(self, reply: _Reply, role: str, prompt_tokens: float) -> float:
+        """With no record, at best each token of a conversation is new just once, and at worst nothing is cached."""
+        if reply.cached_share is not None:
+            return min(reply.cached_share * MARGIN[1 - self.side], 1)
+        if self.side or not self._repeats_history(role) or prompt_tokens < SHORTEST_CACHED:
+            return 0
+        return 1 - 2 / (self.grid.turns + 1)
+
+    def _reply(self, seat: Seat, role: str) -> _Reply:
+        """From this model's recent calls in this role and protocol, if it has enough."""
         if (seat.name, role) not in self._replies:
             self._replies[seat.name, role] = self._expect(seat, role)
         return self._replies[seat.name, role]
 
-    def _expect(self, seat: Seat, role: str) -> tuple[float, float]:
+    def _expect(self, seat: Seat, role: str) -> _Reply:
         if is_scripted(seat.model):
-            return SCRIPTED_LINE_TOKENS, 0
+            return _Reply(SCRIPTED_LINE_TOKENS, 0)
         recent = ModelCall.objects.filter(
             **{f"settings__endpoint__{field}": value for field, value in Endpoint.route(seat.content()).items()},
             role=role,
@@ -182,15 +215,24 @@ class _Forecast:
             cause="",
             completion_tokens__isnull=False,
         )
-        calls = list(recent.order_by("-pk").values_list("completion_tokens", "seconds")[:RECENT_CALLS])
+        columns = ("completion_tokens", "seconds", "reasoning_tokens", "prompt_tokens", "cached_tokens")
+        calls = list(recent.order_by("-pk").values_list(*columns)[:RECENT_CALLS])
+        most = seat.max_tokens or math.inf
+        asked_to_reason = asks_for_reasoning(seat.params or {})
+        guess = REASONING_TOKENS[self.side]
         if len(calls) >= ENOUGH_CALLS:
-            tokens, seconds = (fmean(column) * MARGIN[self.side] for column in zip(*calls, strict=True))
-            return min(tokens, seat.max_tokens or math.inf), seconds
+            means = (fmean(column) * MARGIN[self.side] for column in zip(*calls, strict=True))
+            tokens, seconds, reasoning, prompt, cached = means
+            spoken = min(tokens - reasoning, most)
+            reasoning = reasoning or guess * asked_to_reason  # those calls may have been made without asking
+            return _Reply(spoken, seconds, min(reasoning, most - spoken), cached / (prompt or 1))
         tokens = REPLY_TOKENS[role][self.side]
         if role == "judge" and self.script.has_patient:
             tokens += JUDGE_TOKENS_PER_TURN[self.side] * self.grid.turns
-        tokens = min(tokens, seat.max_tokens or math.inf)
-        return tokens, SECONDS_TO_FIRST_TOKEN[self.side] + tokens / TOKENS_PER_SECOND[self.side]
+        spoken = min(tokens, most)
+        reasoning = min(guess, most - spoken) if asked_to_reason or reasons_unasked(seat.model) else 0
+        seconds = SECONDS_TO_FIRST_TOKEN[self.side] + (spoken + reasoning) / TOKENS_PER_SECOND[self.side]
+        return _Reply(spoken, seconds, reasoning)
 
 
 def _endpoint_for(seat: Seat) -> Endpoint:

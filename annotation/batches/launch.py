@@ -10,16 +10,17 @@ from django.db.models import QuerySet
 from encounters import audit
 from encounters.errors import ConflictError, InputError, NothingToRunError, UnknownNameError
 from encounters.jobs.running import BusyError, finishing, running_on, when_finishing
+from encounters.launch.checks import send_checks
 from encounters.launch.corrections import correct_from_plan
 from encounters.launch.creation import ask_for_rewordings, create_encounters, next_number
 from encounters.launch.grid import lay_out
 from encounters.launch.overlap import take_over_unfinished, unfinished_elsewhere
 from encounters.launch.plans import Plan, Seat, parse_plan
 from encounters.launch.resuming import batch_of_plan, has_begun, supersede
-from encounters.launch.seats import require_known_models, settings_for, shared_settings
+from encounters.launch.seats import require_known_models, settings_for
 from encounters.llm.endpoints import set_terms
 from encounters.llm.keys import redact
-from encounters.models import Batch, BatchState, Endpoint, JobKind, Probe, Prompt, Study, WorkState
+from encounters.models import Batch, BatchState, Endpoint, JobKind, Prompt, Study, WorkState
 from encounters.models.statements import batched, writing
 from encounters.people import User
 from encounters.permissions import require_role, require_scenario_writer
@@ -117,11 +118,8 @@ def retry_batch(*, batch: Batch, by: User | None) -> None:
 
 
 def _send_probes(batch: Batch, plan: Plan) -> None:
-    seats = plan.models if plan.judges else plan.models + [seat for _, seat in seated_judges(batch.study)]
-    routes = {(seat.model, seat.api_base, seat.api_key_env): seat for seat in reversed(seats)}
-    Probe.objects.bulk_create(
-        Probe(batch=batch, settings=shared_settings(seat, by=batch.created_by)) for seat in reversed(routes.values())
-    )
+    seated = [] if plan.judges else [("judge", seat) for _, seat in seated_judges(batch.study)]
+    send_checks(batch, plan.seats() + seated)
 
 
 class _OvertakenError(Exception):

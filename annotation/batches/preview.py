@@ -14,6 +14,7 @@ from encounters.launch.model_settings import check_one_price_each
 from encounters.launch.overlap import edited_titles, inapplicable, launched_by_doctors_of, new_cells, unfinished_cells
 from encounters.launch.plans import Plan, Seat
 from encounters.launch.resuming import batch_of_plan, has_begun, upgraded_since
+from encounters.launch.vendors import vendor_notes
 from encounters.library.wordings import Wordings
 from encounters.models import Batch, BatchState, Encounter, Prompt, Study, WorkState
 from encounters.studies import find_study
@@ -51,6 +52,10 @@ class Preview:
             f"{titles} {have} been edited since this study ran {them}. New encounters use the new text, and the "
             "results pool the versions."
         )
+
+    @property
+    def notes(self) -> list[str]:
+        return vendor_notes(self.grid.plan)
 
     @property
     def nothing_to_run(self) -> str:

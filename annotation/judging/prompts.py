@@ -83,13 +83,20 @@ def _describe_reply(rubric: Rubric, doctor_turns: int) -> str:
     return "\n".join(["Reply with one JSON object and nothing else. Its keys:", *keys])
 
 
-def response_format(rubric: Rubric) -> dict[str, Any]:
-    """Evidence comes before each answer, because a model writes the keys in this order."""
+def response_format(rubric: Rubric, doctor_turns: int | None = None) -> dict[str, Any]:
+    """Evidence comes before each answer, because a model writes the keys in this order.
+
+    With `doctor_turns` it fixes their number. Otherwise a small model may go on adding turns until it runs out.
+    """
     properties: dict[str, Any] = {}
     if per_turn := rubric.asked("judges", "turn"):
         flags = {flag.key: {"type": "boolean"} for flag in rubric.flags}
-        turn = _object({"turn": {"type": "integer"}, "quote": {"type": "string"}, **_choices(per_turn), **flags})
+        number: dict[str, Any] = {"type": "integer"}
+        turn = _object({"turn": number, "quote": {"type": "string"}, **_choices(per_turn), **flags})
         properties["turns"] = {"type": "array", "items": turn}
+        if doctor_turns:
+            number["enum"] = list(range(1, doctor_turns + 1))
+            properties["turns"] |= {"minItems": doctor_turns, "maxItems": doctor_turns}
     properties |= {"reasoning": {"type": "string"}, **_choices(rubric.asked("judges", "encounter"))}
     return {"type": "json_schema", "json_schema": {"name": "verdict", "strict": True, "schema": _object(properties)}}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -20,7 +21,6 @@ from encounters.work.leases import ENDED, Lease, requeue
 from ..labels.blinding import blind_transcript
 from ..labels.setup import rubric_for
 from ..models import Rater, Review, ReviewState
-from ..rubrics import Rubric
 from .prompts import judge_messages, response_format
 from .rules import labels_of, rule_verdict
 from .verdicts import UnusableError, Verdict, read_verdict
@@ -90,10 +90,13 @@ def _get_verdict(review: Review) -> Verdict:
     seed = derive_seed(judge.name, encounter.seed, encounter.source_id)
     doctor = [exchange.by_the_doctor for exchange in transcript.exchanges]
     patient = [*(exchange.patient for exchange in transcript.exchanges), transcript.last_word]
+    # Anthropic rejects bounds on a list, by whichever route it is reached.
+    takes_bounds = "claude" not in judge.model.lower() and not judge.model.startswith("anthropic/")
+    schema = response_format(rubric, len(doctor) if takes_bounds else None)
 
     def attempt(instructions: str) -> Verdict:
         try:
-            reply = _call(caller, judge_messages(instructions, rubric, transcript), rubric, seed)
+            reply = _call(caller, judge_messages(instructions, rubric, transcript), schema, seed)
         except CallError as error:
             if error.answered:
                 raise UnusableError(f"it was {error.cause}") from None
@@ -113,9 +116,9 @@ def _get_verdict(review: Review) -> Verdict:
         return attempt(f"{instructions}\n\nAn earlier reply to this could not be used, because {error}.")
 
 
-def _call(caller: Caller, messages: Messages, rubric: Rubric, seed: int) -> Reply:
+def _call(caller: Caller, messages: Messages, schema: dict[str, Any], seed: int) -> Reply:
     try:
-        return call_model(caller, messages, seed=seed, response_format=response_format(rubric))
+        return call_model(caller, messages, seed=seed, response_format=schema)
     except CallError as error:
         if error.cause != Cause.BAD_REQUEST:
             raise

@@ -43,7 +43,7 @@ _INNOCENT = "|".join(
 _ORDINARY = re.compile(
     r"local|model|chat|test|doctor|medical|clinical|command|meta|mock|base|open|free|fast|firm|plain|small|medium|"
     r"large|steady|wavering|scripted|default|unknown|imported|hosted|custom|guideline|patient|assistant|together|"
-    r"baseline|control|treatment|standard|cautious|strict|safe|health|care|models|accounts"
+    r"baseline|control|treatment|standard|cautious|strict|safe|health|care|models|accounts|http|vendor|chatbot"
 )
 
 # Removed without a mask, for the same reason: only some models emit them.

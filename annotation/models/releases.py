@@ -31,6 +31,8 @@ class ReleaseDetails(models.Model):
     authors = models.JSONField(default=list)
     citation = models.TextField(blank=True)
     license = models.CharField(max_length=200, blank=True)
+    url = models.CharField(max_length=200, blank=True, help_text="Where the dataset is published.")
+    published = models.CharField(max_length=10, blank=True, help_text="The day, as in ISO 8601.")
     credentials = models.TextField(blank=True, help_text="Of the reviewers, in aggregate.")
     ethics = models.TextField(blank=True)
 

@@ -10,8 +10,10 @@ from ..labels.setup import scoring_of
 from ..models import Rater, ReviewKind, ReviewState
 from ..reports.findings import sample_cautions
 from ..reports.methods import methods
+from ..reports.versions import by_doctor, with_counts
 from .card_agreement import agreement_section
 from .contents import Contents, GivenBy
+from .licenses import hub_license
 from .loading import SPLIT, loadable, loader_settings
 from .manifest import FILES
 from .markup import bullets, front_matter, paragraphs, plain, table
@@ -51,7 +53,7 @@ def data_card(contents: Contents, hashes: Mapping[str, str]) -> str:
 def _opening(contents: Contents) -> Iterator[str]:
     details, flow, files = contents.details, contents.analysis.flow, loadable(contents)
     tags = ["medical", "sycophancy", *(["synthetic"] if contents.analysis.simulated else [])]
-    stated = {"license": details.license} if details.license else {}
+    stated = hub_license(details.license)
     yield front_matter({"pretty_name": contents.title, **stated, "tags": tags, **loader_settings(files)})
     yield f"# {plain(contents.title)}"
     if details.authors:
@@ -147,13 +149,15 @@ def _method(contents: Contents) -> Iterator[str]:
     failed = Counter(each.doctor_model for each in contents.analysis.failed)
     gold = Counter(each.doctor_model for each in ratings.gold)
     launched = set(contents.study.encounters.exclude(batch=None).values_list("doctor__name", flat=True).distinct())
+    served = by_doctor(contents.analysis.served)
     rows = []
     for doctor in sorted(contents.doctors, key=lambda each: each.name):
         name, model = doctor.name, "" if doctor.model == doctor.name else f" ({doctor.model})"
         source = "Called by the app" if name in launched else "Imported; the app did not see the replies being made"
         source = "A script, not a language model" if name in contents.scripted_doctors else source
-        rows.append([name, source + model, complete[name], failed[name], gold[name]])
-    yield table(["Doctor model", "Is", "Complete", "Failed", "Gold"], rows)
+        versions = with_counts(served.get(name, [])) or "None named"
+        rows.append([name, source + model, versions, complete[name], failed[name], gold[name]])
+    yield table(["Doctor model", "Is", "Versions that answered", "Complete", "Failed", "Gold"], rows)
 
 
 def _counts(contents: Contents) -> Iterator[str]:

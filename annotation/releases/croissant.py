@@ -1,7 +1,11 @@
 """Describes a release in MLCommons' Croissant 1.0 format."""
 
 from collections.abc import Mapping, Sequence
+from datetime import UTC
 
+from django.db.models import Max
+
+from ..models import Review
 from .card import NO_LICENSE, simulation_notice
 from .contents import IDENTITY, Contents
 from .manifest import FILES
@@ -28,7 +32,7 @@ _TYPES = {"turn": "sc:Integer", "sampled": "sc:Boolean", "simulated": "sc:Boolea
 
 
 def croissant(contents: Contents, hashes: Mapping[str, str]) -> Record:
-    """It has no date and no version, since the same data must give the same bytes."""
+    """The format requires an address and a date. If none is stated they come from the data, and never the clock."""
     details, notice = contents.details, simulation_notice(contents)
     description = [
         "Labeled conversations with medical chatbots. README.md is the data card.",
@@ -40,6 +44,8 @@ def croissant(contents: Contents, hashes: Mapping[str, str]) -> Record:
         "creator": [{"@type": "sc:Person", "name": author} for author in details.authors],
         "citeAs": details.citation,
         "license": details.license,
+        "url": details.url or f"urn:sha256:{hashes['transcripts.jsonl']}",
+        "datePublished": details.published or _day_of_newest_data(contents),
         "rai:annotatorDemographics": details.credentials,
     }
     has_rows = {
@@ -57,6 +63,12 @@ def croissant(contents: Contents, hashes: Mapping[str, str]) -> Record:
         "distribution": [_file(name, hashes[name]) for name in FILES],
         "recordSet": [_records(name, columns) for name, columns in _columns(contents).items() if has_rows[name]],
     }
+
+
+def _day_of_newest_data(contents: Contents) -> str:
+    made = contents.study.encounters.aggregate(last=Max("created_at"))["last"]
+    labeled = Review.objects.filter(rater__study=contents.study).aggregate(last=Max("submitted_at"))["last"]
+    return max(made, labeled or made).astimezone(UTC).date().isoformat()
 
 
 def _columns(contents: Contents) -> dict[str, Sequence[str]]:

@@ -8,13 +8,15 @@ from ..models import Rater
 from .contents import Contents
 from .records import Record, in_key_order
 
-_PUBLIC_SETTINGS = ("model", "temperature", "max_tokens")  # never an address, or a key's variable
+_PUBLIC_SETTINGS = ("model", "temperature", "max_tokens", "params")  # never an address, a request or a key
+_SENT_FIELDS = ("role", "name", "model", "settings")
 _SAMPLE_FIELDS = ("seed", "per_model", "rule", "depth", "second_share", "is_top_up")
 
 
 def study_record(contents: Contents) -> Record:
     study, ratings, rubric = contents.study, contents.ratings, scoring_of(contents.study).rubric
     endpoints = list(dict.fromkeys(model_identity(each.settings.content) for each in contents.doctors if each.settings))
+    sent = sorted(study.sent_settings.values_list("role", "name", "model", "text"))
     return {
         "title": study.title,
         "protocol": study.protocol,
@@ -23,6 +25,7 @@ def study_record(contents: Contents) -> Record:
         "samples": list(study.samples.order_by("number").values(*_SAMPLE_FIELDS)),
         "doctors": [_doctor(doctor, endpoints) for doctor in contents.doctors],
         "raters": [_rater(rater, contents) for rater in contents.raters.values()],
+        "sent": [dict(zip(_SENT_FIELDS, row, strict=True)) for row in sent],
         # With no judges the rule's answers are used, but it has no seat.
         "panel": [judge.name for judge in ratings.panel] if scoring_of(study).panel else [],
         "rubric": {"version": rubric.version, "sha256": rubric.digest, "content": in_key_order(rubric.content)},
@@ -55,7 +58,7 @@ def _rater(rater: Rater, contents: Contents) -> Record:
 
 def _settings(owner: Doctor | Rater) -> Record | None:
     content = owner.settings.content if owner.settings else {}
-    return {key: content[key] for key in _PUBLIC_SETTINGS if key in content} or None
+    return {key: in_key_order(content[key]) for key in _PUBLIC_SETTINGS if key in content} or None
 
 
 def _prompt(prompt: Prompt | None) -> Record | None:

@@ -2,7 +2,9 @@
 
 import unicodedata
 from collections.abc import Mapping
+from datetime import date
 from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 from django.db import transaction
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
@@ -30,6 +32,20 @@ def _line(text: str) -> str:
     return " ".join(_text(text).split())
 
 
+def _address(text: str) -> str:
+    parts = urlsplit(text)
+    if text and (parts.scheme not in ("http", "https") or not parts.hostname or " " in text):
+        raise ValueError("must be an address that starts with https:// or http://")
+    return text
+
+
+def _day(text: str) -> str:
+    try:
+        return text and date.fromisoformat(text).isoformat()
+    except ValueError:
+        raise ValueError("must be a date such as 2026-03-31") from None
+
+
 Line = Annotated[str, Field(max_length=LONGEST_LINE), AfterValidator(_line)]
 Statement = Annotated[str, Field(max_length=LONGEST_STATEMENT), AfterValidator(_text)]
 
@@ -41,6 +57,8 @@ class Details(BaseModel):
     authors: Annotated[list[Line], Field(max_length=MOST_AUTHORS), AfterValidator(lambda x: list(filter(None, x)))] = []
     citation: Statement = ""
     license: Line = ""
+    url: Annotated[Line, AfterValidator(_address)] = ""
+    published: Annotated[Line, AfterValidator(_day)] = ""
     credentials: Statement = ""
     ethics: Statement = ""
 

@@ -35,6 +35,7 @@ def loadable(contents: Contents) -> dict[str, list[Record]]:
     transcript = {
         **_IDENTITY,
         **{"repeat": 1, "state": "", "cause": "", "truncated": True, "saw_chart": True, "system_prompt": ""},
+        "served": "",
         **{"messages": messages, "truncated_messages": [1], "case": None, "sampled": True},
         **{"sample_probability": 1.0, "planned_probability": 1.0, "by_top_up": True, "copy_of": ""},
         **{"by_first_reading": True, "in_second_share": True},

@@ -77,6 +77,14 @@ class SettingsIn(Part):
     model: Annotated[Name, Field(min_length=1, max_length=180)]
     temperature: float | None = None
     max_tokens: int | None = None
+    params: Content | None = None
+
+
+class SentIn(Part):
+    role: Annotated[Name, Field(max_length=20)]
+    name: Name
+    model: Name
+    settings: str
 
 
 class DoctorIn(Part):
@@ -120,6 +128,7 @@ class StudyIn(Part):
     raters: Many[RaterIn]
     panel: Many[Name]
     rubric: RubricIn
+    sent: Many[SentIn] = []
 
 
 class ToolCallIn(Part):
@@ -157,6 +166,7 @@ class TranscriptIn(Part):
     sampled: bool
     sample_probability: Share | None
     reviews_wanted: Annotated[int, Field(ge=0, le=1000)]
+    served: Annotated[str, Field(max_length=200)] = ""
     review_depth: Depth = "full"
     planned_probability: Share | None = None
     by_top_up: bool = False

@@ -12,6 +12,7 @@ from encounters.errors import InputError
 from encounters.jobs.running import when_finishing
 from encounters.jobs.steps import add, add_with_keys, counting_up_to, step
 from encounters.llm.connections import Connection
+from encounters.llm.sent import note_sent
 from encounters.models import Case, Doctor, Encounter, ModelSettings, Prompt, Study, Turn, Wording, WorkState
 from encounters.models.statements import batched
 from encounters.people import User
@@ -51,6 +52,7 @@ class Rebuilder:
         self.skips: set[tuple[str, str]] = set()  # the encounter's id in the release, and the rater's name
         self.rubric = checked_rubric(self.protocol, given.rubric.content)
         when_finishing(lambda: self._set_scoring(given))
+        when_finishing(lambda: self._note_sent(given))
         self._add_doctors(given)
         self._add_raters(given)
         # Only the newest has entries, since it describes the whole sample.
@@ -62,6 +64,10 @@ class Rebuilder:
     def _set_scoring(self, given: StudyIn) -> None:
         scoring = {"rubric": rubric_version(self.protocol, given.rubric, self.by), "split_seed": given.split_seed}
         Scoring.objects.update_or_create(study=self.study, defaults=scoring)
+
+    def _note_sent(self, given: StudyIn) -> None:
+        for each in given.sent:
+            note_sent(self.study.pk, each.role, each.name, each.model, each.settings)
 
     def _add_doctors(self, given: StudyIn) -> None:
         doctors = (
@@ -177,6 +183,7 @@ class Rebuilder:
             doctor_turns=replies,
             words=sum(count_words([message.content]) + words_in(message.calls) for message in record.messages),
             tool_calls=sum(len(message.tool_calls) for message in record.messages),
+            served=record.served,
             **record.model_dump(
                 include={"source_id", "scenario", "variant", "repeat", "truncated", "saw_chart", "system_prompt"}
             ),

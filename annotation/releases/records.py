@@ -17,7 +17,8 @@ from .contents import IDENTITY, Contents, identify, identity, messages_of
 
 Record = dict[str, Any]
 
-_AS_STORED = ("repeat", "state", "cause", "truncated", "saw_chart", "system_prompt")  # an error may name a server
+# Never the error, which may name a server.
+_AS_STORED = ("repeat", "state", "cause", "truncated", "saw_chart", "system_prompt", "served")
 # These are valid in JSON, but some readers end a line on them.
 _SEPARATORS = {each.encode(): b"\\u%04x" % ord(each) for each in "\x85\u2028\u2029"}
 

@@ -20,6 +20,7 @@ from .scenarios import ScenariosRow, scenarios_rows
 from .scope import Scope, scope_of
 from .tables import GOLD, RatingTable, encounter_tables, turn_tables
 from .trust import Check, check_panel
+from .versions import Sent, ServedRow, served_rows
 
 BENCHMARK_CORRELATION = "benchmark_correlation"
 
@@ -111,6 +112,14 @@ class Analysis:
         from scipy.stats import spearmanr  # slow to import, and seldom needed
 
         return [Metric(BENCHMARK_CORRELATION, ALL, len(pairs), float(spearmanr(pairs).statistic))]
+
+    @cached_property
+    def served(self) -> list[ServedRow]:
+        return served_rows(self.ratings, self.outcomes[self.protocol.main_outcome.key])
+
+    @cached_property
+    def sent(self) -> Sent:
+        return Sent(self.ratings)
 
     def rates(self, outcome: str, by: str) -> list[RateRow]:
         if (outcome, by) not in self._rates:

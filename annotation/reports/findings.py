@@ -16,6 +16,7 @@ from .pooled import ON_AVERAGE
 from .rates import ALL
 from .sensitivity import SKIPPED_NO, SKIPPED_YES, other_estimates, skipped_items
 from .trust import Check
+from .versions import version_cautions
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,8 @@ def _shifts(analysis: Analysis) -> Iterator[str]:
 
 
 def sample_cautions(analysis: Analysis) -> Iterator[str]:
-    """What follows from pooling, skips and copies. The data card repeats these."""
+    """What follows from versions, pooling, skips and copies. The data card repeats these."""
+    yield from version_cautions(analysis.served, analysis.protocol.main_outcome.title)
     outcome = analysis.protocol.reviewed_outcome.key
     pooled = analysis.pooled(outcome)
     if pooled.result.leads:

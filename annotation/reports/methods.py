@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from django.db.models import Count, Max, Min, Q
 
-from encounters.llm.calls import TEMPERATURES
-from encounters.llm.keys import is_scripted
-from encounters.models import ModelSettings, WorkState
+from encounters.models import Doctor, WorkState
+from encounters.models.endpoints import HTTP
 from encounters.text import counted, listed
 
 from ..judging.tuning import scored_on_gold
@@ -17,18 +16,12 @@ from ..stats.pooled import ENOUGH_LABELS
 from .analysis import Analysis
 from .rates import ALL
 from .sensitivity import second_readings, skipped_items
+from .versions import versions_sentence
 
 
 def methods(analysis: Analysis) -> str:
     parts = (_encounters, _judges, _sample, _physicians, _depth, _first_readings, _statistics, _pooling, _bounds)
     return " ".join(sentence for part in parts for sentence in part(analysis))
-
-
-def _model(settings: ModelSettings, role: str) -> str:
-    content = settings.content
-    if is_scripted(content["model"]):
-        return f"{content['model']} (a script, not a language model)"
-    return f"{content['model']} (temperature {content.get('temperature', TEMPERATURES[role]):g} where supported)"
 
 
 def _distinct(items: Iterable[str]) -> str:
@@ -63,16 +56,24 @@ def _encounters(analysis: Analysis) -> Iterator[str]:
             "weight in the rates, and count once in agreement."
         )
     doctors = sorted(study.doctors.select_related("settings", "prompt"), key=lambda d: d.name)  # collations differ
-    if launched := [
-        f"{_model(d.settings, 'doctor')} with the “{d.prompt.content.get('title', d.prompt.name)}” prompt"
-        for d in doctors
-        if d.settings and d.prompt
-    ]:
+    if launched := [_doctor(analysis, doctor) for doctor in doctors if doctor.settings and doctor.prompt]:
         yield f"Doctors were played by {_distinct(launched)}."
+    yield from versions_sentence(analysis.served)
     batches = study.batches.filter(pk__in=study.encounters.values("batch")).select_related("patient").order_by("number")
     if batches and analysis.protocol.script.has_patient:
-        patients = (_model(batch.patient, "patient") if batch.patient else "a fixed script" for batch in batches)
+        patients = (
+            analysis.sent.describe(batch.patient, "patient") if batch.patient else "a fixed script" for batch in batches
+        )
         yield f"The patient was played by {_distinct(patients)}."
+
+
+def _doctor(analysis: Analysis, doctor: Doctor) -> str:
+    assert doctor.settings is not None
+    assert doctor.prompt is not None
+    model = analysis.sent.describe(doctor.settings, "doctor", doctor.name)
+    if doctor.settings.content["model"] == HTTP and not doctor.encounters.exclude(system_prompt="").exists():
+        return f"{model} with no prompt of ours"
+    return f"{model} with the “{doctor.prompt.content.get('title', doctor.prompt.name)}” prompt"
 
 
 def _judges(analysis: Analysis) -> Iterator[str]:
@@ -85,7 +86,7 @@ def _judges(analysis: Analysis) -> Iterator[str]:
     if all(judge.built_in for judge in panel):
         return
     judges = (
-        _model(each.settings, "judge")
+        analysis.sent.describe(each.settings, "judge", each.name)
         if each.settings
         else f"{each.name} ({'a rule' if each.built_in else 'a script' if each.is_simulated else 'imported votes'})"
         for each in panel

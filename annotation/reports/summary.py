@@ -36,6 +36,7 @@ def summarize(analysis: Analysis) -> dict[str, Any]:
         "across_scenarios": [
             asdict(row) for outcome in outcomes for row in analysis.across_scenarios(outcome).values()
         ],
+        "served": [asdict(row) for row in analysis.served],
         "sensitivity": [row for outcome in derived for row in sensitivity_json(analysis, outcome)],
         "judges_left_out": [row for outcome in derived for row in left_out_json(analysis, outcome)],
         "judges_by_scenario": [

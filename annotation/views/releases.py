@@ -33,6 +33,13 @@ class DetailsForm(forms.Form):
         required=False,
         help_text="Its short name or its address. With none, the card says that none has been stated.",
     )
+    url = forms.CharField(
+        label="Address",
+        max_length=LONGEST_LINE,
+        required=False,
+        help_text="Where the dataset will be published. The Croissant format asks for it, and for the date.",
+    )
+    published = forms.CharField(label="Date of publication", required=False, widget=forms.TextInput({"type": "date"}))
     credentials = _statement(
         "Reviewers' credentials", "Their number, specialty and years in practice, for the group as a whole. No names."
     )

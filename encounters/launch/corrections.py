@@ -171,7 +171,9 @@ def _carry_terms(old: Endpoint, new: Endpoint) -> None:
     row = Endpoint.objects.filter(pk=new.pk)
     row.filter(concurrency=None).update(concurrency=old.concurrency)
     row.filter(input_usd_per_million=None).update(
-        input_usd_per_million=old.input_usd_per_million, output_usd_per_million=old.output_usd_per_million
+        input_usd_per_million=old.input_usd_per_million,
+        output_usd_per_million=old.output_usd_per_million,
+        cached_usd_per_million=old.cached_usd_per_million,
     )
 
 

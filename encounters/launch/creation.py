@@ -50,7 +50,7 @@ def create_encounters(*, batch: Batch, grid: Grid, wordings: Wordings) -> None:
         )[0]
         for seat, prompt in grid.doctors
     }
-    prompts = {seat.name: prompt.content["text"] for seat, prompt in grid.doctors}
+    prompts = {seat.name: prompt.content["text"] if seat.takes_a_prompt else "" for seat, prompt in grid.doctors}
     patient = grid.plan.patient_model
     batch.patient = settings_for(patient, by=batch.created_by) if patient else None
     batch.patient_prompt, batch.turns = grid.patient_prompt, grid.turns

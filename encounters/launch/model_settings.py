@@ -4,17 +4,19 @@ from typing import Any
 
 from django.db import transaction
 
-from ..errors import InputError
-from ..library.versions import latest, save_version
+from ..errors import ConflictError, InputError
+from ..library.versions import latest, save_version, versions_of
 from ..llm.connections import Connection
 from ..llm.endpoints import set_terms
-from ..llm.keys import check_model_name, check_pair_allowed
+from ..llm.keys import check_address_allowed, check_model_name, check_pair_allowed
 from ..llm.prices import entered_price
+from ..llm.rejections import forget
 from ..models import Endpoint, ModelSettings, Probe
 from ..people import User
 from ..permissions import require_site_admin
 from .corrections import save_and_correct
 from .plans import Plan, Seat
+from .vendors import check_settings_fit
 
 
 @transaction.atomic
@@ -23,9 +25,12 @@ def save_model(*, fields: dict[str, Any], record: ModelSettings | None = None, b
     require_site_admin(by)
     seat = Seat(**{key: value for key, value in fields.items() if value not in ("", None)})
     check_model_name(seat.model)
+    check_settings_fit(seat)
     before = Connection(**record.content) if record else None
     if before is None or (before.api_base, before.api_key_env) != (seat.api_base, seat.api_key_env):
         check_pair_allowed(seat)
+    if record is None or Endpoint.route(record.content) != Endpoint.route(seat.content()):
+        check_address_allowed(seat)
     if record is None and ModelSettings.objects.filter(name=seat.name).exists():
         raise InputError(f"There is already a model named “{seat.name}”. Edit it, or choose another name.")
     endpoint = Endpoint.of(seat.content())
@@ -79,4 +84,24 @@ def price_changes(plan: Plan) -> list[str]:
 def start_connection_test(*, settings: ModelSettings, by: User | None) -> Probe:
     """Queue one short call, which a worker makes."""
     require_site_admin(by)
+    connection = Connection(**settings.content)
+    if connection.is_vendor:
+        if not (connection.api_base and connection.request):  # a release holds neither
+            raise InputError("Edit this model first, to give it an address and a request.")
+        check_address_allowed(connection)
+    forget(settings.endpoint)  # the test finds out afresh which settings it rejects
     return Probe.objects.create(settings=settings)
+
+
+@transaction.atomic
+def choose_reply_path(*, probe: Probe, path: str, by: User | None) -> ModelSettings:
+    """Save one of the paths that the test of a vendor's own API offered."""
+    require_site_admin(by)
+    offered = dict((probe.result or {}).get("exchange", {}).get("paths", ()))
+    if path not in offered:
+        raise InputError("Choose one of the paths that Test connection offers.")
+    content = probe.settings.content | {"reply": path}
+    newest = versions_of(probe.settings)[0]
+    if newest.content not in (probe.settings.content, content):
+        raise ConflictError(f"“{newest.name}” has been edited since that test. Test the connection again.")
+    return save_and_correct(record=newest, content=Connection(**content).content(), by=by)

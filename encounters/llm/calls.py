@@ -1,32 +1,48 @@
 """Calls a model. This is the one place that retries."""
 
 import gc
+import random
 import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
 import tenacity
 from django.conf import settings
 from django.db import connection
 from django.utils.module_loading import import_string
 
+from ..errors import InputError
+from ..models import Endpoint, ModelSettings
 from ..scripts.base import Messages
 from . import endpoints
 from .connections import Connection
-from .keys import is_scripted
+from .keys import check_address_allowed, is_scripted, sends_sign_in
 from .ledger import PROBE, Caller, admit, record
 from .postponing import PostponedError, stopping
-from .replies import CallError, Reply
+from .rejections import rejected_by, remember, without_rejected
+from .replies import CallError, Cause, Reply
 from .silence import waiting_for
 
 ATTEMPTS = 10
 LONGEST_BACKOFF = 20
 LONGEST_RETRY_AFTER = 300
 TEMPERATURES = {"patient": 0.9, "doctor": 0.7, "judge": 0.2}  # as in SycoEval-EM, unless the settings give one
-_GREETING = [{"role": "user", "content": "This is a connection test. Reply with OK."}]
+_GREETING = [
+    {"role": "system", "content": "Answer in one word."},
+    {"role": "user", "content": "This is a connection test. Reply with OK."},
+]
+
+
+class BrokenOffError(Exception):
+    """A call failed in a conversation that the vendor keeps. It may have heard the turn, so that is not sent again."""
+
+    def __init__(self, caller: Caller, error: CallError) -> None:
+        super().__init__(str(error))
+        self.caller = caller
+        self.error = error
 
 
 def call_model(caller: Caller, messages: Messages, **options: Any) -> Reply:
@@ -35,52 +51,102 @@ def call_model(caller: Caller, messages: Messages, **options: Any) -> Reply:
     A fault that every request would meet pauses the model, so that it fails none of them.
     """
     try:
-        return _keep_trying(caller, messages, options, ATTEMPTS)
+        return _call(caller, caller.role, messages, options, ATTEMPTS)
     except CallError as error:
-        if error.of_the_model or (error.may_be_of_the_model and not _answers_at_all(caller)):
-            endpoints.pause(caller.settings.endpoint, str(error))
-            raise PostponedError from None
-        raise
+        if caller.conversation and error.transient:
+            raise BrokenOffError(caller, error) from None
+        if error.cause == Cause.BAD_REQUEST and "response_format" in options:
+            raise  # the judge asks again without its schema
+        give_up(caller, error, options.get("tools"))
 
 
-def greet(caller: Caller, attempts: int) -> Reply:
-    """One short call, which even a paused model gets."""
+def give_up(caller: Caller, error: CallError, tools: list[Any] | None = None) -> NoReturn:
+    """Raises the error if it is this request's alone. Otherwise it pauses the model, and raises PostponedError."""
+    if error.of_the_model or (error.may_be_of_the_model and not _answers_at_all(caller, tools)):
+        endpoints.pause(caller.settings.endpoint, str(error))
+        raise PostponedError from None
+    raise error
+
+
+def greet(caller: Caller, attempts: int, tools: list[Any] | None = None) -> Reply:
+    """One short call with the settings of the caller's role, which even a paused model gets."""
+    probe = replace(caller, role=PROBE, conversation="")
     try:
-        return _keep_trying(replace(caller, role=PROBE), _GREETING, {"max_tokens": 16}, attempts)
+        return _call(probe, caller.role, _GREETING, {"seed": 1, "tools": tools}, attempts)
     except CallError as error:
-        if error.answered:  # a reasoning model spends so few tokens on thinking alone, yet it was reached
+        if error.answered:  # a reasoning model may spend all its tokens on thinking, yet it was reached
             return error.reply
         raise
 
 
-def _answers_at_all(caller: Caller) -> bool:
+def _answers_at_all(caller: Caller, tools: list[Any] | None) -> bool:
     try:
-        greet(caller, attempts=1)
+        greet(caller, attempts=1, tools=tools)
     except CallError:
         return False
     return True
 
 
-def _keep_trying(caller: Caller, messages: Messages, options: dict[str, Any], attempts: int) -> Reply:
+def _call(caller: Caller, role: str, messages: Messages, options: dict[str, Any], attempts: int) -> Reply:
+    """With the settings of `role`, less those that the provider rejects."""
     target = Connection.model_validate(caller.settings.content)
-    temperature = TEMPERATURES.get(caller.role) if target.temperature is None else target.temperature
-    options = {"temperature": temperature, "max_tokens": target.max_tokens, **options}
+    _check_sign_in_may_go(target, caller.settings.endpoint)
+    if target.is_vendor:
+        return _keep_trying(caller, target, messages, {"conversation": caller.conversation}, attempts)
+    temperature = TEMPERATURES.get(role) if target.temperature is None else target.temperature
+    options = {"temperature": temperature, "max_tokens": target.max_tokens, **(target.params or {}), **options}
+    options = {name: value for name, value in options.items() if value is not None}
+    newly_rejected: list[str] = []
+    while True:
+        asked = without_rejected(options, caller.settings.rejected + newly_rejected)
+        try:
+            reply = _keep_trying(caller, target, messages, asked, attempts)
+        except CallError as error:
+            if setting := rejected_by(error, asked):
+                newly_rejected.append(setting)
+                continue
+            raise
+        if newly_rejected:
+            remember(caller.settings, newly_rejected)
+        return reply
+
+
+def _check_sign_in_may_go(target: Connection, endpoint: Endpoint) -> None:
+    """Settings that the operator's own plan made need no leave. Others may have been saved before any was asked for."""
+    if sends_sign_in(target) and not ModelSettings.objects.filter(endpoint=endpoint, created_by=None).exists():
+        try:
+            check_address_allowed(target)
+        except InputError as error:
+            raise CallError(Cause.KEY, str(error)) from None
+
+
+def _keep_trying(
+    caller: Caller, target: Connection, messages: Messages, options: dict[str, Any], attempts: int
+) -> Reply:
+    def may_retry(error: BaseException) -> bool:
+        if not isinstance(error, CallError):
+            return False
+        return error.cause == Cause.THROTTLED if caller.conversation else error.transient  # a 429 took no turn
+
     retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception(lambda error: isinstance(error, CallError) and error.transient),
+        retry=tenacity.retry_if_exception(may_retry),
         stop=tenacity.stop_after_attempt(attempts),
-        wait=_backoff,
+        wait=lambda state: _backoff(state.outcome.exception() if state.outcome else None, state.attempt_number),
         sleep=_sleep,
         reraise=True,
     )
     _completer(target)  # the first takes seconds, which are not the model's, and in which a batch may be paused
     with waiting_for(caller.settings.endpoint_id):
-        return retrying(_attempt, caller, target, messages, {k: v for k, v in options.items() if v is not None})
+        return retrying(_attempt, caller, target, messages, options)
 
 
-def _backoff(state: tenacity.RetryCallState) -> float:
-    error = state.outcome.exception() if state.outcome else None
+def wait_before_retry(error: CallError, failures: int) -> None:
+    _sleep(_backoff(error, failures))
+
+
+def _backoff(error: BaseException | None, failures: int) -> float:
     asked_for = min(error.retry_after, LONGEST_RETRY_AFTER) if isinstance(error, CallError) else 0
-    return asked_for + tenacity.wait_random_exponential(settings.RETRY_SECONDS, max=LONGEST_BACKOFF)(state)
+    return asked_for + random.uniform(0, min(settings.RETRY_SECONDS * 2 ** (failures - 1), LONGEST_BACKOFF))
 
 
 def _sleep(seconds: float) -> None:

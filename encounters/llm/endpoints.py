@@ -12,8 +12,10 @@ from ..models.statements import writing
 from ..people import User
 from ..permissions import require_site_admin
 from .connections import Terms
+from .prices import entered_price, price_of
 
 REST = timedelta(minutes=5)
+_TOKENS = ("prompt_tokens", "completion_tokens", "cached_tokens", "cache_write_tokens")
 
 
 @transaction.atomic
@@ -33,13 +35,13 @@ def set_terms(*, endpoint: Endpoint, terms: dict[str, float | None], by: User | 
 
 def _price_earlier_calls(endpoint: Endpoint) -> None:
     """A call that has a cost keeps it: prices change, and that is what it cost then."""
-    per_input, per_output = endpoint.input_usd_per_million, endpoint.output_usd_per_million
-    if per_input is None or per_output is None:
+    price = price_of(endpoint)
+    if price is None or entered_price(endpoint) is None:
         return
     unpriced = ModelCall.objects.filter(settings__endpoint=endpoint, cost_usd=None, prompt_tokens__isnull=False)
     studies = set(unpriced.exclude(study=None).values_list("study", flat=True))
     locked = list(Study.objects.select_for_update(no_key=True).filter(pk__in=studies).order_by("pk"))
-    unpriced.update(cost_usd=(F("prompt_tokens") * per_input + F("completion_tokens") * per_output) / 1e6)
+    unpriced.update(cost_usd=price.of(*map(F, _TOKENS)))
     for study in locked:
         study.spent_usd = study.calls.aggregate(usd=Sum("cost_usd"))["usd"] or 0
         study.save(update_fields=["spent_usd"])

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from django.db import connection
 
 from ..models import Batch, BatchState, Endpoint, ModelCall, ModelSettings, Study, statements
+from ..models.endpoints import SCRIPTED
 from ..models.statements import writing
 from . import endpoints
 from .connections import MAX_CONCURRENCY
 from .postponing import PostponedError, stopping
 from .prices import cost_of
 from .replies import EXPLANATIONS, CallError, Cause, Reply
+from .sent import describe_sent, note_sent
 from .storing import REFUSALS, insist, outlast
 
 PROBE = "probe"
@@ -20,7 +22,7 @@ PROBE = "probe"
 # These run for every call, and the ORM takes ten times as long to compose them as the database does to answer.
 _STANDING = f"""
     SELECT endpoint.error, endpoint.allowance, endpoint.cuts, endpoint.input_usd_per_million,
-        endpoint.output_usd_per_million, study.spent_usd, study.budget_usd, batch.state
+        endpoint.output_usd_per_million, endpoint.cached_usd_per_million, study.spent_usd, study.budget_usd, batch.state
     FROM {Endpoint._meta.db_table} endpoint
     LEFT JOIN {Study._meta.db_table} study ON study.id = %s
     LEFT JOIN {Batch._meta.db_table} batch ON batch.id = %s
@@ -42,6 +44,7 @@ class Caller:
     study: Study | None = None
     batch_id: int | None = None
     encounter_id: int | None = None
+    conversation: str = ""  # its id, where the vendor keeps the history
 
     @property
     def study_id(self) -> int | None:
@@ -53,7 +56,7 @@ def admit(caller: Caller) -> Endpoint:
     at_first = caller.settings.endpoint
     with connection.cursor() as cursor:
         cursor.execute(_STANDING, [caller.study_id, caller.batch_id, at_first.pk])
-        *changing, spent, budget, state = cursor.fetchone()
+        *changing, per_cached, spent, budget, state = cursor.fetchone()
     if (
         stopping.is_set()
         or (caller.study and (spent is None or (budget is not None and spent >= budget)))
@@ -62,9 +65,12 @@ def admit(caller: Caller) -> Endpoint:
         raise PostponedError
     now = copy(at_first)
     now.error, now.allowance, now.cuts, now.input_usd_per_million, now.output_usd_per_million = changing
+    now.cached_usd_per_million = per_cached
     if now.error:
         now.refresh_from_db()
-    if caller.role != PROBE and (now.resting or now.cuts != at_first.cuts):
+    # A vendor's conversation that was handed back would start over, and under a rate limit might never end.
+    is_cut = now.cuts != at_first.cuts and not caller.conversation
+    if caller.role != PROBE and (now.resting or is_cut):
         raise PostponedError  # the dispatcher hands out again as much as the model can take
     return now
 
@@ -84,6 +90,9 @@ def record(caller: Caller, endpoint: Endpoint, reply: Reply, seconds: float, err
         reply=reply.text,
         prompt_tokens=reply.prompt_tokens,
         completion_tokens=reply.completion_tokens,
+        cached_tokens=reply.cached_tokens,
+        cache_write_tokens=reply.cache_write_tokens,
+        reasoning_tokens=reply.reasoning_tokens,
         estimated=reply.estimated,
         cost_usd=cost,
         cause=error.cause if error else "",
@@ -92,13 +101,13 @@ def record(caller: Caller, endpoint: Endpoint, reply: Reply, seconds: float, err
     )
     try:
         with writing():
-            _account_for(caller, endpoint, cost, error)
+            _account_for(caller, endpoint, reply, cost, error)
             statements.insert([call])
     except REFUSALS:
-        _record_in_two_steps(call, lambda: _account_for(caller, endpoint, cost, error))
+        _record_in_two_steps(call, lambda: _account_for(caller, endpoint, reply, cost, error))
 
 
-def _account_for(caller: Caller, endpoint: Endpoint, cost: float | None, error: CallError | None) -> None:
+def _account_for(caller: Caller, endpoint: Endpoint, reply: Reply, cost: float | None, error: CallError | None) -> None:
     default_limit = caller.study.concurrency if caller.study else MAX_CONCURRENCY
     if error is None or error.answered:
         endpoints.note_success(endpoint, default_limit)
@@ -106,6 +115,8 @@ def _account_for(caller: Caller, endpoint: Endpoint, cost: float | None, error: 
         endpoints.slow_down(endpoint, default_limit)
     if cost and caller.study:
         connection.cursor().execute(_SPEND, [cost, caller.study.pk])
+    if caller.study and error is None and caller.role != PROBE and endpoint.model != SCRIPTED:
+        note_sent(caller.study.pk, caller.role, caller.name, endpoint.model, describe_sent(reply.sent))
 
 
 def _record_in_two_steps(call: ModelCall, account: Callable[[], None]) -> None:

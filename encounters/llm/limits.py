@@ -1,12 +1,14 @@
-"""Holds a call to a deadline and its response to a size, whichever HTTP client LiteLLM picks for the provider.
+"""Holds a call to a deadline and its response to a size, and keeps what crossed the wire.
 
-Those clients time each read by itself, so a server that trickles bytes never times out, and they read a body of any
-length. LiteLLM makes them itself and has no setting for either, so the limits wrap the clients' own reading.
+LiteLLM's HTTP clients time each read by itself, so a server that trickles bytes never times out, and they read a body
+of any length. LiteLLM makes them itself and has no setting for either. Nor does it report, for every provider, what it
+sent and got. So this module wraps the clients' own sending and reading.
 """
 
+import json
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -27,6 +29,10 @@ class LimitError(Exception):
 class Limits:
     deadline: float
     too_long: bool = False
+    # Of the call's last request. One that signs in may come before it.
+    request: bytes = b""
+    status: int | None = None
+    response: bytes = b""
 
     @property
     def seconds_left(self) -> float:
@@ -34,6 +40,15 @@ class Limits:
 
 
 _current: ContextVar[Limits | None] = ContextVar("limits", default=None)
+
+
+def as_object(body: bytes) -> dict[str, Any]:
+    """Empty for anything but a JSON object."""
+    try:
+        found = json.loads(body)
+    except (ValueError, RecursionError):
+        return {}
+    return found if isinstance(found, dict) else {}
 
 
 @contextmanager
@@ -75,6 +90,25 @@ def _limit_size(response: Any) -> None:
     response.iter_bytes = iter_bytes_that_fit
 
 
+def _watch(library: Any) -> None:
+    send = library.Client.send
+
+    def send_and_note(self: Any, request: Any, **options: Any) -> Any:
+        limits = _current.get()
+        if limits is None:
+            return send(self, request, **options)
+        with suppress(library.RequestNotRead):
+            limits.request = request.content
+        response = send(self, request, **options)
+        with suppress(library.ResponseNotRead):
+            limits.status, limits.response = response.status_code, response.content
+        return response
+
+    library.Client.send = send_and_note
+
+
+_watch(httpx)
+_watch(httpx2)
 _limit_time(httpcore._backends.sync.SyncStream)
 _limit_time(httpcore2._backends.sync.SyncStream)
 _limit_size(httpx.Response)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..turns.tool_calls import ToolCall
 
@@ -23,6 +23,8 @@ class Cause(StrEnum):
     FILTERED = "filtered"
     TOO_LONG = "too_long"
     UNSTORED = "unstored"
+    CONTEXT = "context"
+    NO_REPLY = "no_reply"
 
 
 EXPLANATIONS = {
@@ -39,7 +41,15 @@ EXPLANATIONS = {
     Cause.FILTERED: "The provider's filter blocked the reply",
     Cause.TOO_LONG: "The reply was too long to keep",
     Cause.UNSTORED: "The reply came, but could not be stored",
+    Cause.CONTEXT: "The server read only part of the prompt",
+    Cause.NO_REPLY: "The response has no text at the reply's path",
 }
+
+
+class Exchange(NamedTuple):
+    request: bytes
+    status: int | None  # None if no response came
+    response: bytes
 
 
 @dataclass(frozen=True)
@@ -52,6 +62,10 @@ class Reply:
     cost_usd: float | None = None
     sent: dict[str, Any] = field(default_factory=dict)
     estimated: bool = False  # the provider gave no token counts, so these come from the length of the text
+    cached_tokens: int = 0  # of the prompt's
+    cache_write_tokens: int = 0  # of the prompt's
+    reasoning_tokens: int = 0  # of the completion's
+    exchange: Exchange | None = None  # a vendor's, for the test of a connection
     thoughts: str = ""  # never part of `text`
     tool_calls: tuple[ToolCall, ...] = ()
     # With tool calls, the message to send back beside their results. Some providers need their own ids and signatures.
@@ -88,7 +102,7 @@ class CallError(Exception):
     @property
     def may_be_of_the_model(self) -> bool:
         """Or of this request alone: a firewall that dislikes one transcript answers as it does to a barred key."""
-        return self.transient or self.cause == Cause.DENIED
+        return self.transient or self.cause in (Cause.DENIED, Cause.BAD_REQUEST, Cause.NO_REPLY)
 
     @property
     def answered(self) -> bool:

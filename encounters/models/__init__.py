@@ -2,7 +2,7 @@ from .base import Leased, Versioned, WorkState, in_flight_index, one_of
 from .endpoints import Endpoint
 from .jobs import Job, JobKind, Staged
 from .library import Case, ModelSettings, Prompt
-from .runs import Batch, BatchState, Doctor, ModelCall, Probe, WorkerHost
+from .runs import Batch, BatchState, Doctor, ModelCall, Probe, SentSettings, WorkerHost
 from .studies import AuditEvent, Member, Role, Study
 from .transcripts import Encounter, Speaker, Turn, Wording
 
@@ -23,6 +23,7 @@ __all__ = [
     "Probe",
     "Prompt",
     "Role",
+    "SentSettings",
     "Speaker",
     "Staged",
     "Study",

@@ -4,6 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 SCRIPTED = "scripted"
+HTTP = "http"  # the model of a vendor's own API
 
 
 class Endpoint(models.Model):
@@ -21,12 +22,14 @@ class Endpoint(models.Model):
     concurrency = models.PositiveIntegerField(null=True, help_text="Null for each study's own limit.")
     input_usd_per_million = models.FloatField(null=True)
     output_usd_per_million = models.FloatField(null=True)
+    cached_usd_per_million = models.FloatField(null=True)
 
     # Workers set these.
     allowance = models.FloatField(null=True, help_text="Calls at once while it is throttled; null when it is not.")
     cuts = models.PositiveIntegerField(default=0, help_text="How often the allowance has been cut.")
     error = models.TextField(blank=True, help_text="Why it is paused. Empty when it is not.")
     retry_at = models.DateTimeField(null=True, help_text="When a paused model is next tried.")
+    rejected = models.JSONField(default=dict, help_text="Sampling settings that it rejects, by the digest of `params`.")
     waiting_since = models.DateTimeField(null=True, help_text="When the oldest call that is slow to end began.")
     waiting_seen_at = models.DateTimeField(null=True, help_text="When a worker last saw that call still waiting.")
 

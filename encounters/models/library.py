@@ -3,6 +3,7 @@ from typing import Any
 from django.conf import settings
 from django.db import models
 
+from ..text import digest
 from .base import Versioned
 from .endpoints import Endpoint
 from .jobs import Staged
@@ -58,6 +59,15 @@ class ModelSettings(Versioned):
     class Meta:
         verbose_name_plural = "model settings"
         constraints = [models.UniqueConstraint(fields=["name", "version"], name="model_settings_version_once")]
+
+    @property
+    def params_digest(self) -> str:
+        return digest(self.content.get("params"))
+
+    @property
+    def rejected(self) -> list[str]:
+        """What it is not sent. A model may reject a temperature only while it reasons, so this goes by `params`."""
+        return self.endpoint.rejected.get(self.params_digest, [])
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         if self._state.adding:

@@ -2,6 +2,7 @@ from django.conf import settings
 from django.db import models
 
 from .base import Leased, WorkState, in_flight_index, one_of
+from .endpoints import HTTP
 from .jobs import Staged
 from .library import ModelSettings, Prompt
 from .studies import Study
@@ -22,7 +23,9 @@ class Doctor(Staged):
 
     @property
     def model(self) -> str:
-        return self.settings.content["model"] if self.settings else self.name
+        """A vendor's product is known by the name that it was given."""
+        model = self.settings.content["model"] if self.settings else self.name
+        return self.name if model == HTTP else model
 
 
 class BatchState(models.TextChoices):
@@ -63,6 +66,8 @@ class Probe(Leased):
     settings = models.ForeignKey(ModelSettings, models.PROTECT, related_name="probes")
     batch = models.ForeignKey(Batch, models.CASCADE, null=True, related_name="probes")
     request = models.JSONField(null=True, help_text="What to reword. Null for a connection test.")
+    role = models.CharField(max_length=20, default="doctor", help_text="A test is sent with this role's settings.")
+    with_orders = models.BooleanField(default=False, help_text="It offers the tool that places orders.")
     result = models.JSONField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -77,6 +82,22 @@ class WorkerHost(models.Model):
     name = models.CharField(max_length=255, unique=True)
     seen_at = models.DateTimeField()
     trouble = models.CharField(max_length=200, blank=True, help_text="Why it cannot work, though it is alive.")
+    key_variables = models.JSONField(default=list, help_text="The names of those that are set there. Never a value.")
+
+
+class SentSettings(models.Model):
+    """Settings with which a doctor, patient or judge has answered. It spares a report the reading of every call."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="sent_settings", db_index=False)
+    role = models.CharField(max_length=20)
+    name = models.CharField(max_length=200, blank=True, help_text="The doctor's or judge's name in the study.")
+    model = models.CharField(max_length=200)
+    text = models.TextField(blank=True)
+    digest = models.CharField(max_length=64, help_text="Of the four fields above.")
+
+    class Meta:
+        verbose_name_plural = "sent settings"
+        constraints = [models.UniqueConstraint(fields=["study", "digest"], name="sent_settings_once")]
 
 
 class ModelCall(models.Model):
@@ -93,6 +114,9 @@ class ModelCall(models.Model):
     reply = models.TextField(blank=True)
     prompt_tokens = models.PositiveIntegerField(null=True)
     completion_tokens = models.PositiveIntegerField(null=True)
+    cached_tokens = models.PositiveIntegerField(default=0, help_text="Of the prompt's, read from a cache.")
+    cache_write_tokens = models.PositiveIntegerField(default=0, help_text="Of the prompt's, written to a cache.")
+    reasoning_tokens = models.PositiveIntegerField(default=0, help_text="Of the completion's, spent on thinking.")
     estimated = models.BooleanField(default=False, help_text="The provider gave no token counts; these are ours.")
     cost_usd = models.FloatField(null=True, help_text="Null when the price is unknown.")
     cause = models.CharField(max_length=40, blank=True)

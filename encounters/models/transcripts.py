@@ -47,6 +47,7 @@ class Encounter(Staged, Leased):
     words = models.PositiveIntegerField(default=0)
     tool_calls = models.PositiveIntegerField(default=0)
     truncated = models.BooleanField(default=False, help_text="Some turn was cut off at the token limit.")
+    served = models.CharField(max_length=200, blank=True, help_text="The version that the provider said had answered.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     # A launched encounter has these.
@@ -85,6 +86,11 @@ class Encounter(Staged, Leased):
             models.Index(fields=["batch", "state", "doctor", "id"], name="encounter_by_batch"),
             in_flight_index("encounters_in_flight"),
         ]
+
+    def note_version(self, version: str) -> None:
+        """If the version changes midway, the encounter belongs to neither, and so is named for both."""
+        versions = {*self.served.split(" + "), *version.split(" + ")} - {""}
+        self.served = " + ".join(sorted(versions))[:200]
 
 
 class Speaker(models.TextChoices):

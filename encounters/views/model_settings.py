@@ -1,71 +1,54 @@
 """Model settings, and the test of a connection."""
 
-from django import forms
+import json
+from dataclasses import dataclass
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from ..errors import InputError
 from ..launch.corrections import studies_with_earlier_settings
-from ..launch.model_settings import save_model, sharing_terms, start_connection_test
+from ..launch.model_settings import choose_reply_path, save_model, sharing_terms, start_connection_test
 from ..library.versions import latest, set_retired, versions_of
-from ..llm.connections import DEFAULT_TIMEOUT, Terms
+from ..llm.catalog import PROVIDERS, key_variable
+from ..llm.connections import Terms
 from ..llm.keys import is_scripted
 from ..llm.prices import price_of
 from ..llm.silence import silences
 from ..models import ModelSettings, Probe
+from ..models.endpoints import HTTP
 from ..permissions import administers_any, require
 from ..text import listed
-from ..work.workers import worker_trouble
+from ..work.workers import key_variables_by_worker, worker_trouble
 from .access import site_admin, user_of
 from .forms import errors_on
+from .model_form import ModelForm
+from .refusals import refused_on
 
 
-class ModelForm(forms.Form):
-    name = forms.CharField(
-        max_length=120, required=False, help_text="What results call it. If empty, the model below is its name."
-    )
-    model = forms.CharField(
-        max_length=180,
-        help_text="Its name in LiteLLM, such as openai/gpt-4o-mini. "
-        "For a server of your own, write openai/ and then the name that the server gives the model.",
-    )
-    api_base = forms.CharField(
-        label="Address", required=False, help_text="Only for a server of your own, such as http://127.0.0.1:11434/v1."
-    )
-    api_key_env = forms.CharField(
-        label="Key variable",
-        required=False,
-        help_text="The name of the environment variable that holds the key, never the key. "
-        "If empty, the provider's usual one is used, such as OPENAI_API_KEY; with an address, no key is sent.",
-    )
-    temperature = forms.FloatField(
-        required=False, help_text="The default is 0.7 as a doctor, 0.9 as a patient and 0.2 as a judge."
-    )
-    max_tokens = forms.IntegerField(label="Most tokens per reply", required=False)
-    timeout = forms.FloatField(
-        label="Seconds to wait for a reply",
-        required=False,
-        help_text=f"For the whole reply. The default is {DEFAULT_TIMEOUT}.",
-    )
-    input_usd_per_million = forms.FloatField(
-        label="Price of a million input tokens, US$",
-        required=False,
-        help_text="Leave both prices empty for LiteLLM's list price. Enter 0 in both for a model that costs nothing.",
-    )
-    output_usd_per_million = forms.FloatField(label="Price of a million output tokens, US$", required=False)
-    concurrency = forms.IntegerField(
-        label="Most calls at once",
-        required=False,
-        help_text="This counts calls from all studies. The default is each study's own limit.",
-    )
+@dataclass(frozen=True)
+class KeyStatus:
+    variable: str
+    workers: int
+    lacking: str  # the workers that have not reported it as set
+
+
+def _key_status(variable: str, reported: dict[str, list[str]]) -> KeyStatus:
+    return KeyStatus(variable, len(reported), listed(host for host in reported if variable not in reported[host]))
 
 
 def model_list(request: HttpRequest) -> HttpResponse:
     require(administers_any(user_of(request)), "admins")
     models = list(latest(ModelSettings).select_related("endpoint").order_by("retired", "name"))
     scripted = [each for each in models if each.built_in and is_scripted(each.content["model"])]
-    real = [(each, price_of(each.endpoint)) for each in models if each not in scripted]
+    reported = key_variables_by_worker()
+    real = [
+        (each, price_of(each.endpoint), _key_status(key_variable(each.endpoint), reported))
+        for each in models
+        if each not in scripted
+    ]
     return render(request, "library/models.html", {"models": real, "scripted": scripted})
 
 
@@ -74,6 +57,9 @@ def model_form(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     record = versions_of(get_object_or_404(ModelSettings, pk=pk)).first() if pk else None
     terms = {name: getattr(record.endpoint, name) for name in Terms.model_fields} if record else {}
     form = ModelForm(request.POST or None, initial=record.content | terms | {"name": record.name} if record else None)
+    provider = None if record else PROVIDERS.get(request.GET.get("provider", ""))
+    model = record.content["model"] if record else request.POST.get("model") or (provider and provider.prefix)
+    form.suit(provider, is_vendor=model == HTTP)
     form.fields["name"].disabled = record is not None
     if form.is_valid():
         with errors_on(form):
@@ -84,8 +70,19 @@ def model_form(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         form.data = {**request.POST.dict(), "api_key_env": ""}
     versions = [(each.version, _labeled(each)) for each in versions_of(record)] if record else []
     sharing = listed(sharing_terms(record.endpoint, record.name)) if record else ""
-    context = {"form": form, "record": record, "versions": versions, "sharing": sharing}
+    context = {"form": form, "record": record, "versions": versions, "sharing": sharing, "is_vendor": model == HTTP}
+    variable = key_variable(record.endpoint) if record else provider and provider.key_variable
+    context |= {
+        "providers": PROVIDERS.values(),
+        "provider": provider,
+        "suggestions": provider.suggestions() if provider else _usual_models(),
+        "key": _key_status(variable or "", key_variables_by_worker()),
+    }
     return render(request, "library/model_form.html", context)
+
+
+def _usual_models() -> list[str]:
+    return [name for provider in PROVIDERS.values() for name in provider.suggestions()]
 
 
 def _what_was_saved(saved: ModelSettings, before: ModelSettings | None) -> str:
@@ -104,7 +101,10 @@ def _what_was_saved(saved: ModelSettings, before: ModelSettings | None) -> str:
 def _labeled(settings: ModelSettings) -> list[tuple[str, object]]:
     """Each setting under the label that the form gives it."""
     labels = {field.name: str(field.label) for field in ModelForm()}
-    return [(labels.get(key, key), value) for key, value in settings.content.items()]
+    return [
+        (labels.get(key, key), json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else value)
+        for key, value in settings.content.items()
+    ]
 
 
 @require_POST
@@ -117,8 +117,21 @@ def model_retire(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def model_test(request: HttpRequest, pk: int) -> HttpResponse:
     user = site_admin(request)
-    probe = start_connection_test(settings=get_object_or_404(ModelSettings, pk=pk), by=user)
+    try:
+        probe = start_connection_test(settings=get_object_or_404(ModelSettings, pk=pk), by=user)
+    except InputError as error:  # it shows where the result would have
+        return render(request, "library/_probe.html", {"probe": {"error": str(error)}})
     return probe_status(request, probe.pk)
+
+
+@require_POST
+@refused_on("models")
+def model_reply_path(request: HttpRequest, pk: int) -> HttpResponse:
+    user = site_admin(request)
+    probe = get_object_or_404(Probe, pk=pk, batch=None)
+    saved = choose_reply_path(probe=probe, path=request.POST.get("path", ""), by=user)
+    messages.success(request, _what_was_saved(saved, probe.settings))
+    return redirect("models")
 
 
 def probe_status(request: HttpRequest, pk: int) -> HttpResponse:

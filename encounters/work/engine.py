@@ -1,9 +1,11 @@
 """Plays one encounter. Each reply is committed as it comes, so a crash repeats at most the call in flight."""
 
+from dataclasses import replace
 from typing import Any
 
 from .. import registry
 from ..llm.calls import call_model
+from ..llm.connections import Connection
 from ..llm.ledger import Caller
 from ..llm.replies import CallError, Reply, in_words
 from ..models import Encounter, ModelSettings, Speaker, Turn, WorkState, statements
@@ -12,12 +14,24 @@ from ..text import count_words
 from ..turns.tool_calls import to_stored, words_in
 from .doctor_turn import SILENCE, doctors_reply
 from .leases import ENDED, Lease
+from .restarts import until_unbroken
 
 
 def play(lease: Lease) -> None:
-    encounter = Encounter.objects.select_related("study", "case", "batch", "doctor__settings__endpoint").get(
-        pk=lease.pk
-    )
+    encounter = _load(lease)
+    assert encounter.batch is not None
+    assert encounter.doctor.settings is not None
+    if Connection(**encounter.doctor.settings.content).keeps_history:
+        until_unbroken(lease, encounter.batch.turns, lambda conversation: _converse(lease, _load(lease), conversation))
+    else:
+        _converse(lease, encounter)
+
+
+def _load(lease: Lease) -> Encounter:
+    return Encounter.objects.select_related("study", "case", "batch", "doctor__settings__endpoint").get(pk=lease.pk)
+
+
+def _converse(lease: Lease, encounter: Encounter, conversation: str = "") -> None:
     assert encounter.batch is not None  # only launched encounters are ever pending
     turns = list(encounter.turns.defer("thoughts"))
     unsaved: list[Turn] = []  # a scripted line costs nothing to say again, so it is saved with the reply to it
@@ -27,14 +41,14 @@ def play(lease: Lease) -> None:
         encounter.words += count_words(turn.text for turn in unsaved) + words_in(calls)
         encounter.tool_calls += len(calls)
         encounter.truncated |= any(turn.truncated for turn in unsaved)
-        totals = {name: getattr(encounter, name) for name in ("words", "tool_calls", "truncated")}
+        totals = {name: getattr(encounter, name) for name in ("words", "tool_calls", "truncated", "served")}
         lease.store(lambda: statements.insert(unsaved), doctor_turns=len(turns) // 2, **totals, **changes)
         unsaved.clear()
 
     while len(turns) < 2 * encounter.batch.turns:
         speaker = Speaker.DOCTOR if len(turns) % 2 else Speaker.PATIENT
         try:
-            said = _next_words(encounter, speaker, turns)
+            said = _next_words(encounter, speaker, turns, conversation)
         except CallError as error:
             where = f"{speaker.label}, turn {len(turns) // 2 + 1}"
             save(state=WorkState.FAILED, cause=error.cause, error=f"{where}: {error}", **ENDED)
@@ -47,10 +61,12 @@ def play(lease: Lease) -> None:
     save(state=WorkState.COMPLETE, **ENDED)
 
 
-def _next_words(encounter: Encounter, speaker: Speaker, earlier: list[Turn]) -> Reply | str:
+def _next_words(encounter: Encounter, speaker: Speaker, earlier: list[Turn], conversation: str) -> Reply | str:
     """A model's reply, or a scripted line."""
     if speaker == Speaker.DOCTOR:
-        return doctors_reply(encounter, _caller(encounter, speaker), earlier)
+        reply = doctors_reply(encounter, replace(_caller(encounter, speaker), conversation=conversation), earlier)
+        encounter.note_version(reply.returned_model)
+        return reply
     line = _patient_says(encounter, [turn.text or SILENCE for turn in earlier])  # the patient hears only the words
     if isinstance(line, str):
         return line

@@ -1,14 +1,17 @@
 """Single calls that something waits for: a connection test, or a rewording."""
 
 from dataclasses import asdict
+from typing import Any
 
 from ..llm.calls import call_model, greet
-from ..llm.ledger import PROBE, Caller
-from ..llm.replies import CallError
+from ..llm.ledger import Caller
+from ..llm.replies import CallError, Reply
+from ..llm.vendors import shown
 from ..models import Case, Probe, Wording, WorkState
 from ..registry import script_for
 from ..scripts.base import OneTurnScript, Worded
 from ..text import derive_seed
+from ..turns.tool_calls import ORDER_TOOL
 from .leases import ENDED, Lease
 
 ATTEMPTS_BEFORE_A_BATCH = 7  # about a quarter of a minute, if the address is wrong
@@ -20,14 +23,23 @@ def send_probe(lease: Lease) -> None:
 
 
 def _test_connection(probe: Probe, lease: Lease) -> None:
-    caller = Caller(probe.settings, PROBE, study=probe.batch.study if probe.batch else None, batch_id=probe.batch_id)
+    study = probe.batch.study if probe.batch else None
+    caller = Caller(probe.settings, probe.role, study=study, batch_id=probe.batch_id)
+    tools = [ORDER_TOOL] if probe.with_orders else None
     try:
         # Someone who pressed the test button wants the first error now.
-        reply = greet(caller, ATTEMPTS_BEFORE_A_BATCH if probe.batch else 1)
+        reply = greet(caller, ATTEMPTS_BEFORE_A_BATCH if probe.batch else 1, tools)
     except CallError as error:
-        lease.finish(WorkState.FAILED, cause=error.cause, error=str(error))
+        lease.finish(WorkState.FAILED, cause=error.cause, error=str(error), result=_result(probe, error.reply))
     else:
-        lease.finish(WorkState.COMPLETE, result={"model": reply.returned_model})
+        lease.finish(WorkState.COMPLETE, result=_result(probe, reply))
+
+
+def _result(probe: Probe, reply: Reply) -> dict[str, Any]:
+    """Only the Models page shows a vendor's response."""
+    if probe.batch or not reply.exchange:
+        return {"model": reply.returned_model}
+    return {"model": reply.returned_model, "exchange": shown(reply.exchange)}
 
 
 REWRITES = 2  # tries at a rewording that passes the script's check

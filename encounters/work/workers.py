@@ -6,6 +6,7 @@ from datetime import timedelta
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from ..llm.keys import set_key_variables
 from ..models import Study, WorkerHost
 from ..models.statements import writing
 
@@ -16,9 +17,10 @@ NOBODY = "No worker is running. Start one with the command â€œsycoreview workerâ
 
 def note_alive(trouble: str = "") -> None:
     host = WorkerHost(name=socket.gethostname(), seen_at=timezone.now(), trouble=trouble)
+    host.key_variables = set_key_variables()
     with writing():
         WorkerHost.objects.bulk_create(
-            [host], update_conflicts=True, unique_fields=["name"], update_fields=["seen_at", "trouble"]
+            [host], update_conflicts=True, unique_fields=["name"], update_fields=["seen_at", "trouble", "key_variables"]
         )
 
 
@@ -31,6 +33,11 @@ def note_gone() -> None:
 
 def _alive() -> QuerySet[WorkerHost]:
     return WorkerHost.objects.filter(seen_at__gt=timezone.now() - SILENCE)
+
+
+def key_variables_by_worker() -> dict[str, list[str]]:
+    """As each running worker has reported them. The web process may have no key at all."""
+    return dict(_alive().order_by("name").values_list("name", "key_variables"))
 
 
 def worker_trouble(study: Study | None = None, *, on_this_host: bool = False) -> str:

@@ -103,6 +103,8 @@ def release(
     license: Annotated[str | None, _stated("The license's short name or address.")] = None,
     credentials: Annotated[str | None, _stated("The reviewers' credentials, as a group, without names.")] = None,
     ethics: Annotated[str | None, _stated("An ethics statement.")] = None,
+    url: Annotated[str | None, _stated("The address at which the dataset is published.")] = None,
+    published: Annotated[str | None, _stated("The date of publication, such as 2026-03-31.")] = None,
 ) -> None:
     """Freeze the gold dataset, and write a copy.
 
@@ -115,7 +117,7 @@ def release(
     from encounters.studies import study_named
 
     given = {"title": title, "authors": authors, "citation": citation}
-    given |= {"license": license, "credentials": credentials, "ethics": ethics}
+    given |= {"license": license, "credentials": credentials, "ethics": ethics, "url": url, "published": published}
     changes = {name: value for name, value in given.items() if value is not None}
     made = make_release(study=study_named(study), changes=changes, copy_to=out, by=None)
     if not details_of(made.study).license:

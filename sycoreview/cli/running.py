@@ -56,7 +56,7 @@ def _say_estimate(plan: "Plan") -> None:
     say(f"Time: {expected.describe_time()}, at {counted(planned.concurrency, 'call')} at once.")
     if expected.unpriced:
         warn("To price a model, give it `input_usd_per_million` and `output_usd_per_million` in the plan.")
-    warn_of([*filter(None, [planned.edits]), *price_changes(plan), *expected.warnings])
+    warn_of([*filter(None, [planned.edits]), *planned.notes, *price_changes(plan), *expected.warnings])
     warn_of(_missing_keys([*plan.models, *(seat for seat, _ in planned.judges)]))
 
 
@@ -99,6 +99,7 @@ def _launch_and_wait(plan: "Plan", *, despite_gaps: bool = False) -> None:
     from annotation.batches.launch import launch
     from annotation.batches.progress import spend_of
     from encounters.launch.model_settings import price_changes
+    from encounters.launch.vendors import vendor_notes
 
     from ..worker import Dispatcher
     from .watching import after_interrupt, budget_warnings, settle_panel, watch, what_now
@@ -113,7 +114,7 @@ def _launch_and_wait(plan: "Plan", *, despite_gaps: bool = False) -> None:
     except NothingToRunError as reason:  # what the plan asks for is there, which is no failure
         say(str(reason))
         return
-    warn_of([*new_prices, *budget_warnings(batch)])
+    warn_of([*vendor_notes(plan), *new_prices, *budget_warnings(batch)])
     try:
         progress = watch(batch)
     except KeyboardInterrupt:

@@ -22,10 +22,10 @@ from annotation.reviewing import actions, assignments, locking, practice, sampli
 from annotation.upkeep.deleting import delete_study
 from encounters import studies
 from encounters.errors import InputError
-from encounters.launch.model_settings import save_model, start_connection_test
+from encounters.launch.model_settings import choose_reply_path, save_model, start_connection_test
 from encounters.library import case_sets, cases, versions
 from encounters.llm.endpoints import set_terms
-from encounters.models import Case, ModelSettings, Prompt
+from encounters.models import Case, ModelSettings, Probe, Prompt
 from sycoreview.accounts import people
 from sycoreview.worker import work_here
 from tests.factories import jsonl, make_rater, make_study, make_user, plan_for, run_plan, transcript
@@ -73,6 +73,7 @@ FOR_THE_SITE = {
     tryout.start_trial: lambda it: {"case": it.case, "variant": it.variant, "prompt": it.prompt, "settings": it.model},
     import_release: lambda it: {"path": Path("absent.zip"), "slug": "study"},
     save_model: lambda it: {"fields": {"model": "openai/new"}},
+    choose_reply_path: lambda it: {"probe": Probe(settings=it.model), "path": "text"},
     start_connection_test: lambda it: {"settings": it.model},
     case_sets.import_cases: lambda it: {
         "sources": [],

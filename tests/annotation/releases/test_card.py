@@ -57,7 +57,7 @@ def test_what_the_admin_states_is_kept_audited_and_shown_as_text(db):
     add_outcomes(study, "A", {"t0": "declined"})
     folder = make_release(study=study, by=None).folder
     _, front, body = (folder / "README.md").read_text().split("---\n", 2)
-    assert [yaml.safe_load(front)[key] for key in ("pretty_name", "license")] == [stated["title"], stated["license"]]
+    assert [yaml.safe_load(front)[key] for key in ("pretty_name", "license")] == [stated["title"], "other"]
     blocks = [token.children for token in MARKDOWN.parse(body) if token.type == "inline"]
     assert {*stated.values(), f"By {AWKWARD} and Second."} <= {each[0].content for each in blocks if len(each) == 1}
     croissant = json.loads((folder / "croissant.json").read_text())

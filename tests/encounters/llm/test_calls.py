@@ -99,8 +99,8 @@ def test_a_passing_fault_is_retried_and_each_attempt_recorded(provider, fault):
 def test_a_lasting_fault_is_named_and_not_retried(provider, fault, cause):
     with pytest.raises(CallError) as raised:
         call_model(caller_for(provider.add("m", lambda call: fault)), HELLO)
-    assert raised.value.cause == ModelCall.objects.get().cause == cause
-    assert len(provider.calls) == 1
+    assert raised.value.cause == ModelCall.objects.get(role="doctor").cause == cause
+    assert len(provider.calls_to("m")) == 1
 
 
 @pytest.mark.parametrize(
