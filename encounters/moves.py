@@ -32,7 +32,7 @@ MOVES: dict[str, list[str]] = {
     "annotation.ratings": ["annotation.labels.loading"],
     "annotation.reviews": ["annotation.reviewing.actions"],
     "annotation.sampling": ["annotation.reviewing.sampling"],
-    "annotation.scoring": ["annotation.labels.setup"],
+    "annotation.scoring": ["annotation.labels.setup", "annotation.judging.panels"],
     "annotation.splits": ["annotation.labels.held_out"],
     "annotation.spreadsheets": ["annotation.reports.csv_export"],
     "annotation.steering": ["annotation.batches.controls"],

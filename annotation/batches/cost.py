@@ -39,6 +39,12 @@ ENOUGH_CALLS, RECENT_CALLS = 20, 200
 MARGIN = (0.7, 1.4)  # around a model's own recent mean
 
 
+TUNES_PANEL = (
+    "This choice passes over a judge that was scored on gold, so the new panel will count as tuned, and only held-out "
+    "labels will calibrate its rates."
+)
+
+
 @dataclass(frozen=True)
 class Workload:
     """One model's calls in one role. Tokens and seconds are means per call."""
@@ -68,13 +74,15 @@ class Estimate:
     seconds: tuple[float, float]
     unpriced: list[str]
     budget_left: float | None
+    tunes_panel: bool = False
 
     @property
     def warnings(self) -> list[str]:
+        tuning = [TUNES_PANEL] * self.tunes_panel
         if self.budget_left is None:
-            return []
+            return tuning
         short = f"The budget has {_dollars(self.budget_left)} left, so the batch may pause before it ends."
-        return [short] * (self.usd[1] > self.budget_left) + blind_spots(self.unpriced)
+        return tuning + [short] * (self.usd[1] > self.budget_left) + blind_spots(self.unpriced)
 
     def describe_tokens(self) -> str:
         low, high = (f"{_round(each):,.0f}" for each in self.tokens)
@@ -129,7 +137,12 @@ def estimate(planned: Preview) -> Estimate:
     seconds = [duration(side, at_once) for side in (low, high)]
     unpriced = dict.fromkeys(each.endpoint.model for each in high if each.calls and price_of(each.endpoint) is None)
     return Estimate(
-        (tokens[0], tokens[1]), (usd[0], usd[1]), (seconds[0], seconds[1]), list(unpriced), planned.budget_left
+        (tokens[0], tokens[1]),
+        (usd[0], usd[1]),
+        (seconds[0], seconds[1]),
+        list(unpriced),
+        planned.budget_left,
+        planned.tunes_panel,
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from django.db import transaction
 from django.db.models import Avg, QuerySet
@@ -15,11 +16,10 @@ from encounters.people import User
 from encounters.permissions import require_role
 from encounters.studies import lock_study
 
-from ..judging.panels import open_changes, seat_panel
+from ..judging.panels import choose_panel, open_changes, seat_panel
 from ..judging.run import unheard
 from ..judging.tuning import add_judge, check_instructions, is_a_choice_on_gold, trial_encounters
 from ..labels.loading import load_ratings
-from ..labels.setup import choose_panel
 from ..labels.unblinding import require_unblinded_admin
 from ..models import Judging, JudgingKind, Rater, ReviewState, Seating
 from ..protocols import protocol_for
@@ -43,7 +43,8 @@ def preview_trial(study: Study, settings: ModelSettings, text: str) -> Preview:
 def preview_adoption(study: Study, judges: Sequence[Rater]) -> Preview:
     encounters = study.encounters.exclude(state=WorkState.FAILED)
     calls = [(_seat(judge), unheard(judge, encounters).count()) for judge in judges if judge.settings]
-    return _preview(study, calls, encounters, [judge.prompt.content["text"] for judge in judges if judge.prompt])
+    planned = _preview(study, calls, encounters, [judge.prompt.content["text"] for judge in judges if judge.prompt])
+    return replace(planned, tunes_panel=is_a_choice_on_gold(study, judges))
 
 
 def _seat(judge: Rater) -> Seat:
@@ -90,14 +91,11 @@ def adopt_panel(*, study: Study, judges: Sequence[Rater], by: User) -> Batch | N
         raise InputError("Choose at least one judge.")
     lock_study(study)
     cancel_rival_panels(study=study, judges=judges, by=by)
-    on_gold = is_a_choice_on_gold(study, judges)
     if preview_adoption(study, judges).calls:
         change = _launch(study, JudgingKind.ADOPTION, judges, by)
-        change.seating, change.chosen_on_gold = Seating.WAITING, on_gold
+        change.seating, change.chosen_on_gold = Seating.WAITING, is_a_choice_on_gold(study, judges)
         change.save(update_fields=["seating", "chosen_on_gold"])
         return change.batch
-    if on_gold:
-        study.raters.filter(pk__in=[judge.pk for judge in judges], built_in=False).update(tuned=True)
     choose_panel(study=study, judges=judges, by=by)
     return None
 

@@ -22,6 +22,7 @@ from encounters.text import listed
 
 from ..judging.panels import incoming_judges
 from ..judging.run import unheard
+from ..judging.tuning import is_a_choice_on_gold
 from ..labels.setup import DEFAULT_JUDGE_PROMPT, panel_judges
 from ..models import Rater, ReviewState
 
@@ -40,6 +41,7 @@ class Preview:
     resumes: Batch | None = None
     changes_scoring: bool = False  # though it may call no model: it seats another panel, or a rule has some to score
     without_budget: bool = False
+    tunes_panel: bool = False  # its judges pass over one that was scored on gold
 
     @property
     def edits(self) -> str:
@@ -147,7 +149,11 @@ def _count(plan: Plan, study: Study | None, earlier: Batch | None, shipped_by: d
     rule_has_work = any(unheard(rule, inherited(study, plan)).exists() for rule in study.raters.filter(built_in=True))
     planned = Preview(grid, study, wordings, new.total(), len(unfinished), replies, judges, words)
     return replace(
-        planned, edited=edited_titles(cells, study), resumes=earlier, changes_scoring=seats_others or rule_has_work
+        planned,
+        edited=edited_titles(cells, study),
+        resumes=earlier,
+        changes_scoring=seats_others or rule_has_work,
+        tunes_panel=seats_others and is_a_choice_on_gold(study, named),
     )
 
 

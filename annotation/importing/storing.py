@@ -13,7 +13,8 @@ from encounters.models import Study
 from encounters.models.jobs import id_of_job_in_hand
 from encounters.people import User
 
-from ..labels.setup import RESERVED_NAMES, choose_panel, rubric_of
+from ..judging.panels import choose_panel
+from ..labels.setup import RESERVED_NAMES, rubric_of
 from ..models import Depth, Label, Rater, RaterKind, Review, ReviewKind, ReviewState, Scoring
 from ..protocols import protocol_for
 from ..reviewing.queueing import enqueue

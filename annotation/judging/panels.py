@@ -4,18 +4,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from django.core.exceptions import ObjectDoesNotExist
+from django.db import transaction
 from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from encounters.models import Batch, BatchState, Encounter, Study, WorkState
 from encounters.models.statements import writing
 from encounters.people import User
+from encounters.permissions import require_role
 from encounters.studies import lock_study
 from encounters.text import counted
 
 from ..labels.setup import make_panel_current, panel_judges
-from ..models import Judging, JudgingKind, Rater, Review, ReviewState, Seating
+from ..models import Judging, JudgingKind, Panel, Rater, Review, ReviewState, Seating
 from .rules import rule_raters
+from .tuning import is_a_choice_on_gold
 
 
 def open_changes(study: Study) -> QuerySet[Judging]:
@@ -41,6 +44,14 @@ def judges_for(batch: Batch) -> list[Rater]:
     return [*rule_raters(study), *panel_judges(study), *incoming_judges(study)]
 
 
+@transaction.atomic
+def choose_panel(*, study: Study, judges: Sequence[Rater], by: User | None) -> Panel:
+    """Make these judges the current panel at once. Earlier panels and their votes stay."""
+    require_role(study, by)
+    lock_study(study)
+    return make_panel_current(study, judges, on_gold=is_a_choice_on_gold(study, judges), by=by)
+
+
 def propose_panel(batch: Batch, judges: Sequence[Rater]) -> None:
     """Call it with the study locked, once the verdicts are queued. It displaces any other panel that is waiting."""
     study = batch.study
@@ -48,9 +59,8 @@ def propose_panel(batch: Batch, judges: Sequence[Rater]) -> None:
         if other.seating == Seating.HELD or set(other.judges.all()) != set(judges):
             open_changes(study).filter(pk=other.pk).update(seating=Seating.NO)
     waiting = {"seating": Seating.WAITING, "asked_at": timezone.now()}
-    change, _ = Judging.objects.update_or_create(
-        batch=batch, defaults=waiting, create_defaults=waiting | {"kind": JudgingKind.PLAN}
-    )
+    of_a_plan = waiting | {"kind": JudgingKind.PLAN, "chosen_on_gold": is_a_choice_on_gold(study, judges)}
+    change, _ = Judging.objects.update_or_create(batch=batch, defaults=waiting, create_defaults=of_a_plan)
     change.judges.set(judges)
     change.judges.update(removed=False)
     if replaces_results(study, judges):
@@ -123,6 +133,4 @@ def shortfalls(change: Judging) -> Iterator[str]:
 
 
 def seat_panel(change: Judging, *, by: User | None) -> None:
-    if change.chosen_on_gold:
-        change.judges.filter(built_in=False).update(tuned=True)
-    make_panel_current(change.batch.study, list(change.judges.all()), by=by)
+    make_panel_current(change.batch.study, list(change.judges.all()), on_gold=change.chosen_on_gold, by=by)

@@ -15,6 +15,7 @@ from ..labels.held_out import HELD_OUT
 from ..labels.loading import Ratings, load_ratings
 from ..labels.setup import free_name
 from ..models import Rater, RaterKind, Review, ReviewState
+from ..reviewing.assignments import physician_reviews
 from .prompts import describe_rubric
 
 QUOTED_WORDS = 10  # this many in a row are a quotation, not a coincidence
@@ -105,13 +106,20 @@ def _judges(study: Study) -> QuerySet[Rater]:
     return study.raters.exclude(kind__in=Rater.PHYSICIAN_KINDS).filter(built_in=False)
 
 
-def is_a_choice_on_gold(study: Study, judges: Sequence[Rater]) -> bool:
-    """Whether a new panel, not marked as tuned yet, passes over a judge whose score against gold could be seen."""
-    chosen = {judge.pk for judge in judges}
+def is_a_choice_on_gold(study: Study, judges: Sequence[Rater | None]) -> bool:
+    """Whether a new panel, with no tuned judge, passes over a judge whose score against gold could be seen.
+
+    None stands for a judge that a plan would add.
+    """
+    chosen = {judge.pk for judge in judges if judge}
     panels = ({judge.pk for judge in panel.judges.all()} for panel in study.panels.prefetch_related("judges"))
-    if chosen in panels or _judges(study).filter(pk__in=chosen, tuned=True).exists():
+    if (None not in judges and chosen in panels) or all(judge and judge.built_in for judge in judges):
         return False
-    return bool(scored_on_gold(study, (each.pk for each in load_ratings(study, judges=False).gold)) - chosen)
+    if _judges(study).filter(pk__in=chosen, tuned=True).exists():
+        return False
+    read = study.encounters.filter(pk__in=physician_reviews(study).values("encounter"))
+    gold = load_ratings(study, only=read, judges=False).gold
+    return bool(scored_on_gold(study, (each.pk for each in gold)) - chosen)
 
 
 def _phrases(texts: Iterable[str]) -> Iterator[tuple[str, ...]]:

@@ -31,6 +31,12 @@ class Ratings:
     judges: list[Rater]  # those with a vote, and the rest of the panel
     panel: list[Rater]
     split_seed: int
+    panel_chosen_on_gold: bool = False
+
+    @property
+    def tuned_on_panel(self) -> list[Rater]:
+        """The panel's judges that were edited or chosen with gold in view. With any, only held-out labels count."""
+        return [judge for judge in self.panel if judge.tuned or (self.panel_chosen_on_gold and not judge.built_in)]
 
     def split_of(self, encounter: Rated) -> str:
         return split_of(encounter, self.split_seed, by_case=self.protocol.paired)
@@ -107,6 +113,7 @@ def load_ratings(
         judges=[rater for rater in active if not rater.is_physician],
         panel=[rater for rater in active if rater.pk in seated],
         split_seed=scoring.split_seed,
+        panel_chosen_on_gold=panel is not None and panel.chosen_on_gold,
     )
 
 

@@ -9,7 +9,6 @@ from encounters import audit, registry
 from encounters.library.versions import install_built_in
 from encounters.models import Prompt, Study
 from encounters.people import User
-from encounters.permissions import require_role
 from encounters.studies import lock_study
 from encounters.text import derive_seed
 
@@ -85,22 +84,18 @@ def panel_judges(study: Study) -> list[Rater]:
     return list(panel.judges.select_related("settings", "prompt")) if panel else []
 
 
-def choose_panel(*, study: Study, judges: Sequence[Rater], by: User | None) -> Panel:
-    """Make these judges the current panel. Earlier panels and their votes stay."""
-    require_role(study, by)
-    return make_panel_current(study, judges, by=by)
-
-
 @transaction.atomic
-def make_panel_current(study: Study, judges: Sequence[Rater], *, by: User | None) -> Panel:
-    """For a worker, which carries out a launch that was allowed when it was made."""
+def make_panel_current(study: Study, judges: Sequence[Rater], *, on_gold: bool = False, by: User | None) -> Panel:
+    """Carries out a choice that was allowed when it was made. `on_gold` marks the panel as tuned, if it is new."""
     lock_study(study)
     Judging.objects.filter(batch__study=study).update(seating=Seating.NO)  # the latest choice stands
     panels = list(study.panels.prefetch_related("judges"))
     panel = next((each for each in panels if set(each.judges.all()) == set(judges)), None)
     if panel is None:
-        panel = Panel.objects.create(study=study, number=len(panels) + 1)
+        panel = Panel.objects.create(study=study, number=len(panels) + 1, chosen_on_gold=on_gold)
         panel.judges.set(judges)
+        if on_gold:
+            audit.record("panel.tuned", f"panel {panel.number}", by=by, study=study)
     scoring = scoring_of(study)
     if scoring.panel != panel:
         old, new = [judge.name for judge in panel_judges(study)], [judge.name for judge in judges]

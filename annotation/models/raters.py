@@ -84,6 +84,9 @@ class Panel(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="panels")
     number = models.PositiveIntegerField()
     judges = models.ManyToManyField(Rater, related_name="panels")
+    chosen_on_gold = models.BooleanField(
+        default=False, help_text="It passed over a judge that was scored on gold, and so counts as tuned."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -132,7 +132,7 @@ def _model(contents: Contents, rater: Rater) -> str:
     facts = [
         rater.model,
         prompt and f"prompt {prompt}",
-        rater.tuned and "tuned or chosen with gold in view",
+        (rater.tuned or rater in contents.ratings.tuned_on_panel) and "tuned or chosen with gold in view",
     ]
     return f" ({', '.join(map(str, filter(None, facts)))})" if any(facts) else ""
 

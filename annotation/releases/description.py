@@ -28,6 +28,7 @@ def study_record(contents: Contents) -> Record:
         "sent": [dict(zip(_SENT_FIELDS, row, strict=True)) for row in sent],
         # With no judges the rule's answers are used, but it has no seat.
         "panel": [judge.name for judge in ratings.panel] if scoring_of(study).panel else [],
+        "panel_chosen_on_gold": ratings.panel_chosen_on_gold,
         "rubric": {"version": rubric.version, "sha256": rubric.digest, "content": in_key_order(rubric.content)},
     }
 

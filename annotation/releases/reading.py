@@ -127,6 +127,7 @@ class StudyIn(Part):
     doctors: Many[DoctorIn]
     raters: Many[RaterIn]
     panel: Many[Name]
+    panel_chosen_on_gold: bool = False
     rubric: RubricIn
     sent: Many[SentIn] = []
 

@@ -20,7 +20,7 @@ from encounters.scripts.base import PromptContent
 from encounters.text import count_words
 from encounters.turns.tool_calls import to_stored, words_in
 
-from ..labels.setup import choose_panel
+from ..labels.setup import make_panel_current
 from ..models import Depth, Label, Rater, RaterKind, Review, ReviewKind, ReviewState, Sample, SampleEntry, Scoring
 from ..protocols import protocol_for
 from ..rubrics import NOTE, WHOLE
@@ -109,7 +109,8 @@ class Rebuilder:
         add_with_keys(self.raters.values())
         judges = {name: rater for name, rater in self.raters.items() if not rater.is_physician}
         if panel := [_known("study.json", "judge", judges, name) for name in given.panel]:
-            when_finishing(lambda: choose_panel(study=self.study, judges=panel, by=self.by))
+            on_gold = given.panel_chosen_on_gold
+            when_finishing(lambda: make_panel_current(self.study, panel, on_gold=on_gold, by=self.by))
 
     def add_cases(self, path: Path) -> None:
         shelf = CaseShelf(fitting(self.protocol.script.case_content), self.by, protocol=self.protocol.key)

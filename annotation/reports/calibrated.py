@@ -112,7 +112,7 @@ def design_of(ratings: Ratings) -> Design:
     untouched = untouched_by_tuning(ratings, PANEL)
     untouched[list(originals)] = untouched[list(originals.values())]
     # The split is random too, so what tuning leaves is still a random sample.
-    share = HELD_OUT_SHARE if any(judge.tuned for judge in ratings.panel) else 1
+    share = HELD_OUT_SHARE if ratings.tuned_on_panel else 1
 
     def draws(entries: list[Inclusion]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         probability = np.array([each.probability for each in entries], float)

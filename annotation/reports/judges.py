@@ -104,8 +104,15 @@ def part_of(ratings: Ratings, table: RatingTable, split: str) -> RatingTable:
 
 
 def question_tables(analysis: Analysis) -> list[RatingTable]:
+    """On the encounters that agreement counts. Those picked because judges differ would make any judge look worse."""
     questions = sorted(analysis.ratings.rubric.questions, key=lambda question: question.scope)
-    return [analysis.tables[question.key] for question in questions if question.asked_of is None]
+    return [analysis.shared_tables[question.key] for question in questions if question.asked_of is None]
+
+
+def held_out_gold(analysis: Analysis) -> int:
+    """The number of encounters that a judge is scored on."""
+    table = part_of(analysis.ratings, question_tables(analysis)[0], HELD_OUT)
+    return len(set(table.encounters[table.column(GOLD) != MISSING].tolist()))
 
 
 def with_unusable(ratings: Ratings, table: RatingTable, judge: Rater) -> RatingTable:

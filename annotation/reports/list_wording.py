@@ -108,7 +108,7 @@ def _agreement_coverage(analysis: Analysis, selection: Selection, items: Items) 
         if analysis.scope.shown_apart.any():
             yield "What physicians read outside the random sample is left out."
         tuned = {judge.name for judge in analysis.ratings.judges if judge.tuned}
-        if raters & tuned or (PANEL in raters and any(judge.tuned for judge in analysis.ratings.panel)):
+        if raters & tuned or (PANEL in raters and analysis.ratings.tuned_on_panel):
             yield "A tuned judge meets physicians on held-out encounters only."
     if analysis.scope.copies:
         yield "A text that repeats word for word counts once."

@@ -100,7 +100,7 @@ def _tuning(analysis: Analysis) -> Iterator[str]:
     panel = analysis.ratings.panel
     if edited := [judge.name for judge in panel if judge.settings and judge.prompt and not judge.prompt.built_in]:
         yield f"In place of the standard ones, {listed(edited, 50)} had instructions that were edited."
-    if not (tuned := [judge.name for judge in panel if judge.tuned]):
+    if not (tuned := [judge.name for judge in analysis.ratings.tuned_on_panel]):
         return
     yield (
         f"Gold labels were in view when {listed(tuned, 50)} {'was' if len(tuned) == 1 else 'were'} chosen or edited, "

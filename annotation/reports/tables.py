@@ -89,8 +89,8 @@ def physicians_label(ratings: Ratings, table: RatingTable, *, adjudicated: bool 
 
 def untouched_by_tuning(ratings: Ratings, rater: str) -> NDArray[np.bool_]:
     """Per encounter, whether it is a fair test of this rater. For a tuned judge only the held-out part is."""
-    judges = ratings.panel if rater == PANEL else [judge for judge in ratings.judges if judge.name == rater]
-    if any(judge.tuned for judge in judges):
+    is_tuned = any(judge.tuned for judge in ratings.judges if judge.name == rater)
+    if is_tuned or (rater == PANEL and ratings.tuned_on_panel):
         return np.array([ratings.split_of(each) == HELD_OUT for each in ratings.encounters], bool)
     return np.ones(len(ratings.encounters), bool)
 

@@ -35,6 +35,7 @@ SENTENCES = {
     "model.corrected": "Corrected the settings of {}",
     "model.terms_changed": "Changed the price or limit of {}",
     "panel.chosen": "Made {} the current panel",
+    "panel.tuned": "Chose {} with gold in view, which marks it as tuned",
     "password.link_made": "Made a password link for {}",
     "password.set": "Chose a password",
     "practice.chosen": "Chose an encounter for practice",

@@ -22,7 +22,7 @@ from ..batches.judges import adopt_panel, preview_adoption, preview_trial, remov
 from ..batches.preview import Preview
 from ..judging.panels import open_changes, replaces_results
 from ..judging.prompts import describe_rubric
-from ..judging.tuning import is_a_choice_on_gold, version_to_replace
+from ..judging.tuning import version_to_replace
 from ..labels.held_out import TUNING
 from ..labels.loading import load_ratings
 from ..labels.setup import panel_judges, rubric_of, scoring_of
@@ -30,7 +30,7 @@ from ..models import Rater
 from ..protocols import protocol_for
 from ..reports.analysis import Analysis
 from ..reports.cache import analysis_of, figures
-from ..reports.judges import Standing, held_out_changes, standing_of, tuning_cases
+from ..reports.judges import Standing, held_out_changes, held_out_gold, standing_of, tuning_cases
 from .access import unblinding
 from .judging_status import judging_status
 from .launch import models_for
@@ -103,12 +103,11 @@ def _try(request: HttpRequest, study: Study, form: JudgeForm, earlier: Rater | N
 
 def _adopt(request: HttpRequest, study: Study, judges: list[Rater]) -> HttpResponse:
     planned = preview_adoption(study, judges)
-    if _needs_a_yes(request, planned):
+    if _needs_a_yes(request, planned) or (planned.tunes_panel and "tunes_panel" not in request.POST):
         facts = {
             "old_panel": [judge.name for judge in panel_judges(study)],
             "keeps_old_panel": replaces_results(study, judges),
             "rivals": rival_panels(study, judges),
-            "marks_as_tuned": is_a_choice_on_gold(study, judges),
         }
         return _ask(request, study, planned, judges=judges, **facts)
     stopped = rival_panels(study, judges)
@@ -178,7 +177,7 @@ def judge_detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         "changes": held_out_changes(analysis, judge, against),
         "cases": tuning_cases(analysis.ratings, judge, against),
         "tuning": tuning,
-        "held_out": len(gold) - tuning,
+        "held_out": held_out_gold(analysis),
         "failure": judge.reviews.exclude(error="").values_list("error", flat=True).last(),
         "new_panel": [each for each in panel if each not in (judge, replaced)] + [judge],
         "replaced": replaced,

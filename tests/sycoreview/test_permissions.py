@@ -12,7 +12,8 @@ from django.test.utils import CaptureQueriesContext
 from annotation.batches import controls, judges, launch, tryout
 from annotation.importing.labels import LabelOptions, import_labels
 from annotation.importing.transcripts import import_transcripts
-from annotation.labels.setup import choose_panel, panel_judges
+from annotation.judging.panels import choose_panel
+from annotation.labels.setup import panel_judges
 from annotation.labels.unblinding import BlindedError, note_unblinded, require_unblinded_admin
 from annotation.releases.archives import zip_release
 from annotation.releases.details import save_details

@@ -153,13 +153,13 @@ def test_the_old_panel_stays_until_the_new_one_has_voted(study, lead, rival, how
         assert names(study) != ["careful"]
 
 
-def test_a_choice_that_is_canceled_marks_no_judge_as_tuned(study, lead):
+def test_a_choice_on_gold_counts_as_tuning_only_once_it_is_the_panel(study, lead):
     run_plan(judges=[CAREFUL, HASTY])
     make_study([transcript("later")])
     lead.adopts(study.raters.get(name="hasty"))
-    assert not study.raters.filter(tuned=True).exists()
+    assert not study.panels.filter(chosen_on_gold=True).exists()
     work_here()
-    assert study.raters.get(tuned=True).name == "hasty"
+    assert study.panels.get(chosen_on_gold=True).judges.get().name == "hasty"
 
 
 def test_of_two_new_panels_the_later_one_wins(study):

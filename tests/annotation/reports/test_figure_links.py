@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from annotation.labels.setup import choose_panel
+from annotation.judging.panels import choose_panel
 from annotation.reports.analysis import Analysis
 from annotation.reviewing.sampling import top_up_model
 from encounters.models import Study

@@ -211,4 +211,4 @@ def test_passing_over_a_judge_that_was_scored_on_gold_is_tuning(has_gold, keep, 
         with_gold(study)
     adopt_panel(study=study, judges=list(study.raters.filter(kind="llm"))[:keep], by=make_user("x", is_site_admin=True))
     assert ("Gold labels were in view when careful was chosen" in methods(Analysis(study))) == tuned
-    assert study.raters.filter(tuned=True).count() == tuned
+    assert study.panels.filter(chosen_on_gold=True).count() == tuned
