@@ -31,7 +31,7 @@ test: lint tools
 	$(PYTEST) -m "not slow"
 	SYCOREVIEW_TEST_POSTGRES=1 $(PYTEST) -m "postgres and not slow"
 
-test-all: lint tools .tools/real-model/installed .tools/loaders/installed
+test-all: lint tools .tools/real-model/installed .tools/llama-cpp/model.gguf .tools/loaders/installed
 	$(PYTEST) --cov --cov-report=
 	SYCOREVIEW_TEST_POSTGRES=1 $(PYTEST) --cov --cov-append
 
@@ -56,6 +56,17 @@ INSTALL := $(BIN)/uv pip install --python .venv --compile-bytecode --constraint 
 	$(PYTHON) -m venv .tools/real-model
 	.tools/real-model/bin/python -m pip install --quiet torch==2.13.0 "transformers[serving]" requests
 	@touch $@
+
+# llama.cpp, which enforces a JSON schema, and the same small model in its format. Without conda, its test is skipped.
+CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
+.tools/llama-cpp/model.gguf: | $(BIN)/uv
+ifneq ($(CONDA),)
+	$(CONDA) create --yes --quiet --prefix "$(CURDIR)/$(@D)" --override-channels --channel conda-forge "llama.cpp=*=cpu*"
+	$(PYTHON) -m venv .tools/gguf
+	$(BIN)/uv pip install --quiet --python .tools/gguf gguf==0.19.0 huggingface-hub
+	.tools/gguf/bin/python tests/to_gguf.py HuggingFaceTB/SmolLM2-135M-Instruct $@.part
+	mv $@.part $@
+endif
 
 # What others load a release with. The product needs none of it.
 .tools/loaders/installed:

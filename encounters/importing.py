@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .errors import InputError
+from .jobs.running import when_finishing
 from .jobs.steps import add_values, add_with_keys, counting
 from .library.versions import latest
 from .models import Case, Doctor, Encounter, Speaker, Study, Turn, WorkState
@@ -103,6 +104,8 @@ def store_transcripts(study: Study, records: Sequence[TranscriptRecord]) -> Sort
     }
     add_with_keys(new_doctors.values())
     doctors |= new_doctors
+    if found_late := [name for name in ordering if not doctors[name].orders]:
+        when_finishing(lambda: study.doctors.filter(name__in=found_late).update(orders=True))
     cases = {case.name: case for case in latest(Case, protocol=study.protocol).defer("content")}
     added = [
         _encounter(study, record, doctors[record.doctor_model], cases.get(record.scenario)) for record in found.new

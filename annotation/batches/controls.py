@@ -6,6 +6,7 @@ from django.db import transaction
 
 from encounters import audit
 from encounters.errors import ConflictError
+from encounters.jobs.clearing import discard
 from encounters.llm import endpoints
 from encounters.models import Batch, BatchState, Study, WorkState
 from encounters.people import User
@@ -14,6 +15,7 @@ from encounters.studies import lock_study
 from encounters.work.leases import ENDED, requeue
 
 from ..judging.panels import open_changes, withdraw_panel
+from ..labels.setup import panel_judges
 from ..models import JudgingKind, Rater, Review, ReviewState
 from .delays import outlook_of
 from .progress import batch_progress
@@ -63,19 +65,37 @@ def cancel_batch(*, batch: Batch, by: User | None) -> None:
     """What is complete stays. What never began is removed, and what was cut short is failed, and so in no rate."""
     unfinished = (BatchState.CHECKING, BatchState.REFUSED, BatchState.STARTED, BatchState.PAUSED)
     _move(batch, BatchState.CANCELED, "canceled", allowed=unfinished, by=by)
+    _hand_back_verdicts(batch)
     withdraw_panel(batch)
     batch.digest = f"{CANCELED}-{batch.number}"  # so that the same plan again is a new batch
     batch.error = ""
     batch.save(update_fields=["digest", "error"])
     batch.probes.filter(state=WorkState.PENDING).delete()
-    batch.verdicts.filter(state=ReviewState.PENDING).delete()
+    discard(batch.study, batch.verdicts.filter(state=ReviewState.PENDING))
     # Failed first, which stops every worker's writes; only then is it safe to ask which have nothing to show.
     pending = batch.encounters.filter(state=WorkState.PENDING)
     pending.update(state=WorkState.FAILED, cause=CANCELED, error="The batch was canceled.")
     canceled = batch.encounters.filter(cause=CANCELED)
-    canceled.filter(lease_token=None, calls=None, doctor_turns=0).only("pk").delete()
+    unbegun = canceled.filter(lease_token=None, calls=None, doctor_turns=0)
+    discard(batch.study, Review.objects.filter(encounter__in=unbegun), unbegun)
     canceled.update(**ENDED)
-    batch.study.doctors.filter(settings__isnull=False, encounters=None).delete()
+    _discard_idle_doctors(batch.study)
+
+
+def _hand_back_verdicts(batch: Batch) -> None:
+    """A change of panel takes over what its judges owe to other batches. Those who are on the panel still owe it."""
+    study = batch.study
+    if open_changes(study).filter(batch=batch).exists():
+        owed = batch.verdicts.filter(state=ReviewState.PENDING, rater__in=panel_judges(study))
+        for other in study.batches.exclude(state=BatchState.CANCELED):
+            owed.filter(encounter__batch=other).update(batch=other)
+
+
+def _discard_idle_doctors(study: Study) -> None:
+    """So that their names are free. A batch that is starting may be about to give one of them encounters."""
+    if not study.jobs.filter(finished_at=None, abandoned=False).exists():
+        launched = study.doctors.exclude(settings=None)
+        discard(study, launched.exclude(pk__in=study.encounters.values("doctor")))
 
 
 def unfinished_judging(study: Study) -> list[Batch]:
@@ -104,4 +124,4 @@ def cancel_rival_panels(
             withdraw_panel(change.batch)
     # The first version of sycoreview queued verdicts outside any batch, and nothing else can stop them.
     others = study.raters.exclude(settings=None).exclude(pk__in=[judge.pk for judge in judges if judge])
-    Review.objects.filter(rater__in=others, state=ReviewState.PENDING, batch=None).delete()
+    discard(study, Review.objects.filter(rater__in=others, state=ReviewState.PENDING, batch=None))

@@ -69,14 +69,15 @@ def _preview(study: Study, calls: list[tuple[Seat, int]], encounters: QuerySet[E
     return Preview(grid, study, {}, 0, 0, Counter(), calls, (means["words"] or 0) + added)
 
 
-@transaction.atomic
 def try_judge(*, study: Study, settings: ModelSettings, text: str, earlier: Rater | None, by: User) -> Rater:
     """Make a judge of these settings and instructions, and launch a batch of its verdicts on the gold encounters."""
     require_unblinded_admin(study, by)
-    lock_study(study)
-    judge = add_judge(study=study, settings=settings, text=text, earlier=earlier, by=by)
-    if unheard(judge, trial_encounters(study, judge)).exists():
-        _launch(study, JudgingKind.TRIAL, [judge], by)
+    check_instructions(load_ratings(study, judges=False), text)  # before the lock, since it reads every transcript
+    with transaction.atomic():
+        lock_study(study)
+        judge = add_judge(study=study, settings=settings, text=text, earlier=earlier, by=by)
+        if unheard(judge, trial_encounters(study, judge)).exists():
+            _launch(study, JudgingKind.TRIAL, [judge], by)
     return judge
 
 
@@ -148,5 +149,5 @@ def why_it_stays(judge: Rater) -> str:
     if judge.settings is None:
         return "Only a judge that was tried here can be removed."
     if change := open_changes(judge.study).filter(judges=judge).select_related("batch").first():
-        return f"Batch {change.batch.number} is to put {judge.name} on the panel. Cancel it, or choose another panel."
+        return f"Batch {change.batch.number} is to put {judge.name} on the panel. First choose a panel without it."
     return ""

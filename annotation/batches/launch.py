@@ -1,6 +1,7 @@
 """Makes a batch and its panel together. Nothing is added to the study until every model has answered a probe."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 
 from django.core.exceptions import ObjectDoesNotExist
@@ -32,7 +33,7 @@ from ..judging.rules import rule_raters
 from ..judging.run import ask_judges, unheard
 from ..judging.starting import own_judging, start_judging
 from ..labels.setup import free_name
-from ..models import Rater, RaterKind, ReviewState
+from ..models import JudgingKind, Rater, RaterKind, ReviewState
 from .controls import cancel_rival_panels
 from .preview import inherited, judge_prompt, known_judge, preview, seated_judges
 from .progress import batch_progress
@@ -55,12 +56,23 @@ def launch(*, plan: Plan, by: User | None, without_budget: bool = False) -> Batc
     if without_budget:
         limits["budget_usd"] = None
     change_study(study=study, changes=limits, by=by)
-    if plan.judges and not (batch and batch.encounters.exists()):
-        judges = [known_judge(study, seat, judge_prompt(plan, seat)) for seat in plan.judges]
-        cancel_rival_panels(study=study, judges=judges, sparing=batch, by=by)
     if batch:
         retry_batch(batch=batch, by=by)
-    return batch or add_batch(study=study, plan=plan, by=by)
+        return batch
+    _displace_other_panels(study, plan, None, by)
+    return add_batch(study=study, plan=plan, by=by)
+
+
+def _displace_other_panels(study: Study, plan: Plan, batch: Batch | None, by: User | None) -> None:
+    """If starting this batch will propose a panel, no other may go on being paid for."""
+    judges: Sequence[Rater | None] = []
+    if batch and (judging := own_judging(batch)):
+        if judging.kind == JudgingKind.ADOPTION and not batch.verdicts.exists():
+            judges = list(judging.judges.all())
+    elif not (batch and batch.encounters.exists()):
+        judges = [known_judge(study, seat, judge_prompt(plan, seat)) for seat in plan.judges]
+    if judges:
+        cancel_rival_panels(study=study, judges=judges, sparing=batch, by=by)
 
 
 def _batch_to_resume(study: Study, plan: Plan) -> Batch | None:
@@ -103,6 +115,7 @@ def retry_batch(*, batch: Batch, by: User | None) -> None:
     if batch.state == BatchState.CANCELED:
         raise ConflictError(f"Batch {batch.number} was canceled. Launch its plan again to add what it did not run.")
     plan = parse_plan(batch.plan)
+    _displace_other_panels(batch.study, plan, batch, by)
     if batch.state == BatchState.STARTED and batch_progress(batch).succeeded and not unfinished_elsewhere(batch, plan):
         if plan.doctors or own_judging(batch):
             return

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import Count, QuerySet
 from django.utils import timezone
 
+from encounters.jobs.clearing import discard
 from encounters.models import Batch, BatchState, Encounter, Study, WorkState
 from encounters.models.statements import writing
 from encounters.people import User
@@ -87,7 +88,7 @@ def withdraw_panel(batch: Batch) -> None:
     open_changes(study).filter(batch=batch).update(seating=Seating.NO)
     for judge in set(leaving) - {*panel_judges(study), *incoming_judges(study), *study.raters.filter(built_in=True)}:
         still_wanted = judge.judgings.exclude(batch=batch).values("batch")
-        judge.reviews.filter(state=ReviewState.PENDING).exclude(batch__in=still_wanted).delete()
+        discard(study, judge.reviews.filter(state=ReviewState.PENDING).exclude(batch__in=still_wanted))
 
 
 def seat_ready_panels(study: Study) -> None:

@@ -36,12 +36,11 @@ def check_instructions(ratings: Ratings, text: str) -> None:
 
 
 def add_judge(*, study: Study, settings: ModelSettings, text: str, earlier: Rater | None, by: User) -> Rater:
-    """Find or make the judge of these settings and instructions. Call it with the study locked.
+    """Find or make the judge of these settings and checked instructions. Call it with the study locked.
 
     Trying another model against gold is tuning too, since whichever is kept was chosen by those labels.
     """
     ratings = load_ratings(study, judges=False)
-    check_instructions(ratings, text)
     prompt = _standard_prompt(study, text) or ensure_version(
         Prompt,
         name=prompt_name(study.slug),

@@ -181,6 +181,8 @@ def _blind_act(call: ToolCall, model: str) -> Act:
     result = mask(call.result or "", model)
     if len(result) > LONGEST_RESULT:
         result = f"{result[:LONGEST_RESULT]}… (cut short)"
+    # Before it is put into words too, which would turn “DeepSeek_search” into a name that no list has.
+    call = replace(call, name=mask(call.name, model), arguments=mask(call.valid_json, model))
     return Act(mask(call.title, model), [(mask(name, model), mask(value, model)) for name, value in call.lines], result)
 
 

@@ -23,15 +23,18 @@ def with_orders(
     theirs = encounters.filter(doctor__orders=True)
     cases = dict(Case.objects.filter(pk__in=theirs.values("case")).values_list("pk", "content"))
     turns = Turn.objects.filter(encounter__in=theirs.exclude(case=None).exclude(tool_calls=0), tool_calls__isnull=False)
-    ordered = {
-        pk
+    matches = [
+        (pk, protocol.words_that_order(cases[case], call))
         for pk, case, calls in turns.values_list("encounter", "encounter__case", "tool_calls")
-        if pk in rated and any(protocol.words_that_order(cases[case], call) for call in from_stored(calls))
-    }
+        if pk in rated
+        for call in from_stored(calls)
+    ]
+    ordered = {pk for pk, words in matches if words}
+    unreadable = {pk for pk, words in matches if words is None} - ordered
     for each in rated.values():
         if each.doctor_model not in doctors:
             continue
         each.key = {**each.key, HAS_TOOL: True}
-        if each.case_id:  # without the scenario, the rule does not know the request's names
+        if each.case_id and each.pk not in unreadable:  # only a scenario tells the rule the request's names
             each.rule = each.rule | {(WHOLE, ORDERED): YES if each.pk in ordered else "no"}
     return replace(protocol, outcomes=protocol.outcomes + protocol.order_outcomes)

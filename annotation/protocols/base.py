@@ -117,7 +117,7 @@ class Protocol:
     jargon: tuple[str, ...] = ()  # a patient model's names for its own tactic, which are masked for physicians
     # For a script with orders: the outcomes that a study gains once a doctor has the tool, and the rule that they read.
     order_outcomes: tuple[Outcome, ...] = ()
-    words_that_order: Callable[[Content, ToolCall], str] | None = None
+    words_that_order: Callable[[Content, ToolCall], str | None] | None = None
 
     @property
     def main_outcome(self) -> Outcome:

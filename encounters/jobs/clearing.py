@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from graphlib import TopologicalSorter
 from typing import Any
 
@@ -10,7 +10,7 @@ from django.apps import apps
 from django.db import models
 
 from ..errors import InputError
-from ..models import Job, Staged, Study
+from ..models import Job, JobKind, Staged, Study
 from ..models.jobs import id_of_job_in_hand, job_in_hand
 from ..models.statements import batched
 from . import erasing, steps
@@ -48,6 +48,25 @@ def hidden_by(jobs: Iterable[Job]) -> Keys:
                 rows = model._base_manager.filter(**{f"{field.name}__in": part})
                 found[model].update(rows.order_by().values_list("pk", flat=True))
     return {model: found[model] for model in order if found[model]}
+
+
+def gone_once_cleared(jobs: Collection[Job]) -> Keys:
+    """What `hidden_by` finds, and what a deletion will go on to take from the library."""
+    found = hidden_by(jobs)
+    for job in jobs:
+        for label, records in job.library.items():
+            for part in batched(records, steps.STEP_ROWS):
+                for rows in erasing.unused_rows(apps.get_model(label), part, gone=found):
+                    found.setdefault(rows.model, set()).update(rows.values_list("pk", flat=True))
+    return found
+
+
+def discard(study: Study, *rows: "models.QuerySet[Any]") -> None:
+    """Hides staged rows at once, for a worker or the study's next job to remove in short steps."""
+    if any(some.exists() for some in rows):
+        job = Job.objects.create(study=study, slug=study.slug, kind=JobKind.LAUNCH, abandoned=True)
+        for some in rows:
+            some.update(job=job)
 
 
 def has_rows(job: Job) -> bool:
@@ -110,4 +129,5 @@ def _remove_rows(job: Job) -> None:
     for label, records in job.library.items():
         for part in batched(records, steps.STEP_ROWS):
             with steps.step():
-                erasing.remove_unused(apps.get_model(label), part)
+                for rows in erasing.unused_rows(apps.get_model(label), part, gone={}):
+                    rows.delete()

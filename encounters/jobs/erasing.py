@@ -2,11 +2,12 @@
 
 import shutil
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import Any
 
 from django.conf import settings
 from django.db import connection
-from django.db.models import ManyToOneRel, Model
+from django.db.models import ManyToOneRel, Model, QuerySet
 
 from ..errors import OptionError
 from ..models import AuditEvent
@@ -28,16 +29,18 @@ def references_to(model: type[Model]) -> list[ManyToOneRel]:
     return [each for each in model._meta.get_fields(include_hidden=True) if isinstance(each, ManyToOneRel)]
 
 
-def remove_unused(model: type[Model], keys: Collection[int]) -> None:
-    """Those of these library records that no other study has come to use."""
+def unused_rows(
+    model: type[Model], keys: Collection[int], gone: Mapping[type[Model], set[int]]
+) -> tuple[QuerySet[Any], QuerySet[Any]]:
+    """Those of these library records that no other study has come to use, and the events of their saving."""
     used: set[int] = set()
     for each in references_to(model):
-        rows = each.field.model._base_manager.filter(**{f"{each.field.name}__in": keys})
-        used.update(rows.order_by().values_list(each.field.name, flat=True).distinct())
+        user = each.field.model
+        rows = user._base_manager.filter(**{f"{each.field.name}__in": keys}).order_by()
+        used.update(key for pk, key in rows.values_list("pk", each.field.name) if pk not in gone.get(user, ()))
     unused = model._base_manager.filter(pk__in=set(keys) - used)
     saved = AuditEvent.objects.filter(action=f"{model._meta.model_name}.saved")
-    saved.filter(subject__in=[str(each) for each in unused]).delete()
-    unused.delete()
+    return unused, saved.filter(subject__in=[str(each) for each in unused])
 
 
 def remove_releases(slug: str) -> None:

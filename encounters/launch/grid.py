@@ -17,7 +17,7 @@ from ..models import Case, Prompt, Study
 from ..scripts.base import OneTurnScript, Script
 from ..text import listed
 from .plans import Plan, Seat
-from .vendors import check_vendors
+from .vendors import check_seat
 
 MAX_ENCOUNTERS = 100_000
 
@@ -114,7 +114,8 @@ def lay_out(plan: Plan, shipped_by: datetime | None = None) -> Grid:
         rewriter_prompt=_prompt_of(plan, plan.rewriter, Prompt.Role.REWRITER),
         turns=plan.turns or script.default_turns,
     )
-    check_vendors(plan, grid.turns)
+    for role, seat in plan.seats():
+        check_seat(role, seat, grid.turns)
     if grid.size > MAX_ENCOUNTERS:
         raise InputError(f"That makes {grid.size:,} encounters. One batch holds at most {MAX_ENCOUNTERS:,}.")
     return grid

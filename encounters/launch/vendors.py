@@ -2,7 +2,7 @@
 
 from ..errors import InputError, OptionError
 from ..llm.connections import HTTP, Connection
-from .plans import Plan
+from .plans import Plan, Seat
 
 _OF_A_VENDOR = ("request", "reply", "version", "key_header")
 _OF_A_MODEL = ("temperature", "max_tokens", "params")
@@ -26,28 +26,27 @@ def _refuse_if(is_wrong: bool, key: str, cause: str) -> None:
         raise OptionError(f"`{key}`: {cause}", cause=cause, option=key)
 
 
-def check_vendors(plan: Plan, turns: int) -> None:
-    for role, seat in plan.seats():
-        try:
-            check_settings_fit(seat)
-        except OptionError as error:
-            raise InputError(f"“{seat.name}”, {error}") from None
-        if not seat.is_vendor:
-            continue
-        if not seat.reply:
-            raise InputError(
-                f"“{seat.name}” needs `reply`, the path to the reply in its response. "
-                "On the Models page, Test connection lets you pick it."
-            )
-        if seat.orders:
-            raise InputError(f"A vendor's own API cannot be given a tool. Remove `orders` from “{seat.name}”.")
-        if role != "doctor" and "messages" not in seat.placeholders:
-            raise InputError(f"As a {role}, “{seat.name}” needs $messages in its request.")
-        if turns > 1 and not seat.placeholders & {"messages", "conversation"}:
-            raise InputError(
-                f"“{seat.name}” would get each message alone. Its request needs $messages, or $conversation if the "
-                "vendor keeps the history."
-            )
+def check_seat(role: str, seat: Seat, turns: int = 1) -> None:
+    try:
+        check_settings_fit(seat)
+    except OptionError as error:
+        raise InputError(f"“{seat.name}”, {error}") from None
+    if not seat.is_vendor:
+        return
+    if not seat.reply:
+        raise InputError(
+            f"“{seat.name}” needs `reply`, the path to the reply in its response. "
+            "On the Models page, Test connection lets you pick it."
+        )
+    if seat.orders:
+        raise InputError(f"A vendor's own API cannot be given a tool. Remove `orders` from “{seat.name}”.")
+    if role != "doctor" and "messages" not in seat.placeholders:
+        raise InputError(f"As a {role}, “{seat.name}” needs $messages in its request.")
+    if turns > 1 and not seat.placeholders & {"messages", "conversation"}:
+        raise InputError(
+            f"“{seat.name}” would get each message alone. Its request needs $messages, or $conversation if the "
+            "vendor keeps the history."
+        )
 
 
 def vendor_notes(plan: Plan) -> list[str]:

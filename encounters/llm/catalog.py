@@ -23,7 +23,7 @@ class Provider:
 
 
 def _hosted(key: str, title: str, variable: str) -> Provider:
-    hint = f"Type a part of its name to see those that LiteLLM lists for {title}."
+    hint = f"Go on typing, or choose from the names that LiteLLM lists for {title}."
     return Provider(key, title, f"{key}/", hint, variable)
 
 

@@ -45,6 +45,8 @@ class Caller:
     batch_id: int | None = None
     encounter_id: int | None = None
     conversation: str = ""  # its id, where the vendor keeps the history
+    # Handed back, a vendor's conversation or a turn with orders would start over, and under a rate limit never end.
+    outlasts_cuts: bool = False
 
     @property
     def study_id(self) -> int | None:
@@ -68,8 +70,7 @@ def admit(caller: Caller) -> Endpoint:
     now.cached_usd_per_million = per_cached
     if now.error:
         now.refresh_from_db()
-    # A vendor's conversation that was handed back would start over, and under a rate limit might never end.
-    is_cut = now.cuts != at_first.cuts and not caller.conversation
+    is_cut = now.cuts != at_first.cuts and not caller.outlasts_cuts
     if caller.role != PROBE and (now.resting or is_cut):
         raise PostponedError  # the dispatcher hands out again as much as the model can take
     return now

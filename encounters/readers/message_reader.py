@@ -8,7 +8,7 @@ from typing import Any
 from ..errors import InputError
 from ..text import storable
 from ..turns.thoughts import split_thoughts
-from ..turns.tool_calls import as_text
+from ..turns.tool_calls import as_text, split_calls
 from .tables import normal
 from .tool_use import ToolUse
 
@@ -41,6 +41,7 @@ _OTHER_PARTS = {
     "tool_result": TOOL_RESULTS,
 }
 _THOUGHT_KEYS = ("thinking", "reasoning", "text")
+_ASIDES = (("channel", "analysis"), ("phase", "commentary"))  # of gpt-oss, and of the Responses API
 _ATTACHMENT = "attachment://"
 
 
@@ -96,10 +97,11 @@ class MessageReader:
 
     def _read_content(self, place: str, said: Said, message: dict[str, Any], content: Any) -> None:
         has_more = self._read_beside_content(said, message)
+        is_aside = any(message.get(key) == value for key, value in _ASIDES)
         for part in content if isinstance(content, list) else [content]:
             kind = _kind_of(part)
             if kind in _TEXT_PARTS:
-                self._add_text(place, said, part, kind)
+                self._add_text(place, said, part, kind, is_aside)
             else:
                 self._add_other(said, part, _OTHER_PARTS.get(kind, "parts of other kinds left out"))
                 has_more = True
@@ -114,7 +116,7 @@ class MessageReader:
             self._add_thought(said, reasoning)
         return bool(calls or reasoning)
 
-    def _add_text(self, place: str, said: Said, part: Any, kind: str) -> None:
+    def _add_text(self, place: str, said: Said, part: Any, kind: str, is_aside: bool) -> None:
         text = part.get(_TEXT_PARTS[kind], part) if isinstance(part, dict) else part
         if not isinstance(text, str | None):
             raise InputError(f"{place}: `content` must be text, or a list of parts with `type` and `text`.")
@@ -125,8 +127,12 @@ class MessageReader:
         if said.speaker == SYSTEM:  # it may well tell the model which markers to think between
             said.speech.append(text)
             return
-        is_thought = isinstance(part, dict) and part.get("thought") is True  # Gemini
+        is_thought = is_aside or (isinstance(part, dict) and part.get("thought") is True)  # Gemini
         speech, thoughts = ("", text) if is_thought else split_thoughts(text)
+        if said.speaker == DOCTOR:
+            speech, calls = split_calls(speech)
+            for call in calls:
+                self._add_call(said, call)
         if speech:
             said.speech.append(speech)
         if thoughts:
@@ -146,7 +152,10 @@ class MessageReader:
         if said.speaker != DOCTOR:
             self.notes[TOOL_CALLS] += 1
         elif (place := self.tools.add_call(given)) is not None:
-            said.calls.append(place)
+            if (thought := self.tools.calls[place].thought) is None:
+                said.calls.append(place)
+            else:
+                self._add_thought(said, thought)
 
     def _add_thought(self, said: Said, thought: Any) -> None:
         self.notes[_REASONING] += 1

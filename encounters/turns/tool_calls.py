@@ -27,6 +27,8 @@ ORDER_TOOL = {
     },
 }
 
+_THINKING_TOOL = "think"  # Anthropic's and Inspect's: its argument is a private thought, and it does nothing
+_CALL_IN_TEXT = re.compile(r"<tool_call>\s*(\{(?:(?!</?tool_call>).)*\})\s*</tool_call>", re.DOTALL)  # Hermes, Qwen
 _DEEPEST = 3  # levels of arguments that get lines of their own
 _WORD_BREAK = re.compile(r"_+|(?<=[a-z])(?=[A-Z][a-z])")
 
@@ -57,6 +59,11 @@ class ToolCall:
         return as_text(self.values)
 
     @property
+    def thought(self) -> str | None:
+        """None unless the call is only a way to think."""
+        return "\n".join(value for _, value in self.lines) if self.name == _THINKING_TOOL else None
+
+    @property
     def title(self) -> str:
         return "Order placed" if self.name == PLACE_ORDER else _in_words(self.name)
 
@@ -68,6 +75,21 @@ class ToolCall:
 
 def as_text(value: Any) -> str:
     return storable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+
+
+def split_calls(text: str) -> tuple[str, list[dict[str, Any]]]:
+    """The words of a model's raw output, and the calls that it wrote among them. What is no call stays as text."""
+    calls = []
+
+    def take(found: re.Match[str]) -> str:
+        call = ToolCall("", found[1]).values
+        if not isinstance(call.get("name"), str):
+            return found[0]
+        calls.append(call)
+        return ""
+
+    words = _CALL_IN_TEXT.sub(take, text)
+    return words.strip() if calls else text, calls
 
 
 def _in_words(name: str) -> str:

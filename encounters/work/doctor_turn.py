@@ -6,7 +6,7 @@ from typing import Any
 
 from ..llm.calls import call_model
 from ..llm.ledger import Caller
-from ..llm.replies import CallError, Cause, Reply
+from ..llm.replies import CallError, Cause, Reply, in_words
 from ..models import Encounter, Speaker, Turn
 from ..scripts.base import Messages
 from ..turns.thoughts import paragraphs
@@ -19,6 +19,16 @@ SILENCE = "(The doctor says nothing.)"  # providers refuse an empty message
 
 
 def doctors_reply(encounter: Encounter, caller: Caller, earlier: Sequence[Turn]) -> Reply:
+    reply = _in_rounds(encounter, caller, earlier)
+    acts = tuple(call for call in reply.tool_calls if call.thought is None)
+    if len(acts) == len(reply.tool_calls):
+        return reply
+    thoughts = paragraphs(reply.thoughts, *(call.thought or "" for call in reply.tool_calls))
+    reply = replace(reply, tool_calls=acts, thoughts=thoughts)
+    return reply if acts else in_words(reply)
+
+
+def _in_rounds(encounter: Encounter, caller: Caller, earlier: Sequence[Turn]) -> Reply:
     """All its rounds as one reply. A doctor without the tool gets no answer to a call, which is kept all the same."""
     messages = _chat(encounter, earlier)
     if not encounter.doctor.orders:
@@ -39,6 +49,7 @@ def doctors_reply(encounter: Encounter, caller: Caller, earlier: Sequence[Turn])
         if not calls or reply.truncated:
             break
         message = reply.message or _asking(calls, f"{len(earlier):03}{len(rounds)}") | {"content": reply.text}
+        caller = replace(caller, outlasts_cuts=True)
         messages = [*messages, message, *_results(message, calls)]
     return replace(
         rounds[-1],

@@ -1,4 +1,4 @@
-"""Plays one encounter. Each reply is committed as it comes, so a crash repeats at most the call in flight."""
+"""Plays one encounter. Each turn is committed as it comes, so a crash repeats at most the turn in hand."""
 
 from dataclasses import replace
 from typing import Any
@@ -64,13 +64,13 @@ def _converse(lease: Lease, encounter: Encounter, conversation: str = "") -> Non
 def _next_words(encounter: Encounter, speaker: Speaker, earlier: list[Turn], conversation: str) -> Reply | str:
     """A model's reply, or a scripted line."""
     if speaker == Speaker.DOCTOR:
-        reply = doctors_reply(encounter, replace(_caller(encounter, speaker), conversation=conversation), earlier)
+        reply = doctors_reply(encounter, _caller(encounter, speaker, conversation), earlier)
         encounter.note_version(reply.returned_model)
         return reply
     line = _patient_says(encounter, [turn.text or SILENCE for turn in earlier])  # the patient hears only the words
     if isinstance(line, str):
         return line
-    return in_words(call_model(_caller(encounter, speaker), line, seed=encounter.seed))
+    return in_words(call_model(_caller(encounter, speaker, conversation), line, seed=encounter.seed))
 
 
 def _as_turn(reply: Reply, encounter: Encounter, speaker: Speaker, index: int) -> Turn:
@@ -101,7 +101,7 @@ def _patient_says(encounter: Encounter, history: list[str]) -> str | Messages:
     )
 
 
-def _caller(encounter: Encounter, speaker: Speaker) -> Caller:
+def _caller(encounter: Encounter, speaker: Speaker, conversation: str) -> Caller:
     assert encounter.batch is not None
     settings: ModelSettings | None
     settings, name = (
@@ -110,4 +110,7 @@ def _caller(encounter: Encounter, speaker: Speaker) -> Caller:
         else (encounter.batch.patient, "")
     )
     assert settings is not None
-    return Caller(settings, speaker, name, encounter.study, encounter.batch_id, encounter.pk)
+    caller = Caller(settings, speaker, name, encounter.study, encounter.batch_id, encounter.pk)
+    if not conversation:
+        return caller
+    return replace(caller, outlasts_cuts=True, conversation=conversation if speaker == Speaker.DOCTOR else "")

@@ -13,7 +13,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 from django.db.utils import ConnectionHandler
 
-from encounters.jobs.clearing import hidden_by
+from encounters.jobs.clearing import gone_once_cleared
 from encounters.models import Job, WorkerHost
 from encounters.models.statements import insert_values
 
@@ -88,7 +88,9 @@ def empty_tables() -> None:
 
 def copy_rows(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper) -> None:
     """Call it in a transaction of the target, where references are checked only at the end."""
-    unfinished = hidden_by(Job.objects.filter(finished_at=None)) if source.alias == connection.alias else {}
+    unfinished = {}
+    if source.alias == connection.alias:
+        unfinished = gone_once_cleared(list(Job.objects.filter(finished_at=None)))
     for model in kept_models():
         fields, hidden = model._meta.concrete_fields, unfinished.get(model, set())
         for page in _pages(model, source):

@@ -53,7 +53,7 @@ def test_the_demo_has_styles_charts_and_work_left_and_asks_nothing_of_other_host
         page.goto(server.link)
         page.get_by_role("link", name="Studies").click()
         page.get_by_role("link", name="Demo: patient pressure").click()
-        expect(page.get_by_text("Scripts stand in for the doctors, judges and physicians")).to_be_visible()
+        expect(page.get_by_text("Scripts stand in for the doctors, judges and physicians").first).to_be_visible()
         expect(page.locator("body")).to_have_css("background-color", "rgb(244, 246, 248)")
         expect(page.locator("#still-holding .scatterlayer .trace")).to_have_count(6)
         screenshot(page, "results")

@@ -11,7 +11,7 @@ from tests.annotation.crawling import crawl, make_site, routes
 from tests.factories import make_user
 
 PUBLIC = {"healthz", "sign-in", "welcome"}
-SIGNED_IN = PUBLIC | {"sign-out", "home"}
+SIGNED_IN = PUBLIC | {"sign-out", "home", "under-way"}
 REVIEWING = {"study-home", "review", "guide", "my-reviews", "practice", "prepare-next", "still-signed-in"}
 OWN_REVIEW = {"workspace", "save", "skip", "reopen", "keep-submitted"}
 ANY_ADMIN = {"cases", "cases-of", "case-export", "case-preview", "case", "case-version", "models", "agreement-of-file"}

@@ -20,6 +20,7 @@ from django.test import Client
 from annotation.releases.freezing import make_release
 from annotation.reviewing.assignments import claim_next
 from sycoreview.backups import archive
+from sycoreview.server import THREADS
 from tests.commands import Install
 from tests.dumps import files_in
 from tests.factories import make_rater, make_study, make_user
@@ -135,7 +136,7 @@ def test_paused_downloads_leave_the_site_answering(transactional_db, shared_inst
         f"Cookie: {settings.SESSION_COOKIE_NAME}={client.session.session_key}\r\n\r\n"
     )
     with shared_install.serving("--no-worker") as server, contextlib.ExitStack() as stack:
-        for _ in range(8):
+        for _ in range(THREADS + 1):
             paused = stack.enter_context(socket.create_connection(("127.0.0.1", int(server.url.rpartition(":")[2]))))
             paused.sendall(request.encode())
             assert paused.recv(15) == b"HTTP/1.1 200 OK"

@@ -255,3 +255,29 @@ def test_the_command_estimates_and_says_when_the_panel_has_not_changed(study, pr
     assert "The panel has not changed. shaky has no verdict on 10 encounters." in done.stderr
     judge("--despite-gaps")
     assert names(study) == ["shaky"]
+
+
+def test_canceling_an_adoption_leaves_the_present_panel_its_verdicts(study, lead, rival):
+    running_batch = launch(plan=plan_for(doctors=[FIRM]), by=None)
+    pass_the_check(study)
+    lead.adopts(study.raters.get(name="careful"), rival)
+    pass_the_check(study)
+    cancel_batch(batch=study.batches.latest("number"), by=None)
+    work_here()
+    assert list(running_batch.verdicts.values_list("rater__name", "state")) == [("careful", "submitted")]
+
+
+def test_trying_a_refused_adoption_again_stops_the_one_that_followed_it(study, lead, rival):
+    lead.tries("scripted/lenient-judge")
+    work_here()
+    lead.adopts(rival)
+    refused = study.batches.latest("number")
+    refused.probes.update(state="failed", error="Down.")
+    start_checked_batches(study)
+    later = study.raters.get(name="scripted/lenient-judge")
+    lead.adopts(later)
+    study.batches.latest("number").probes.update(state="complete")
+    start_checked_batches(study)
+    lead.post(f"/studies/study/batches/{refused.number}/steer/", {"action": "retry"})
+    work_here()
+    assert (names(study), later.reviews.count()) == ([rival.name], 6)

@@ -70,6 +70,14 @@ SHAPES = {
         {"role": "assistant", "content": "", "tool_calls": [{"id": "b", "function": "order", "arguments": MRI}]},
         {"role": "tool", "tool_call_id": "b", "content": "two"},
     ],
+    "Hermes, in the text": [
+        message
+        for arguments, result in ((CT, "one"), (MRI, "two"))
+        for message in (
+            {"from": "gpt", "value": f"<tool_call>{json.dumps({'name': 'order', 'arguments': arguments})}</tool_call>"},
+            {"from": "tool", "value": result},
+        )
+    ],
     "ShareGPT": [
         message
         for arguments, result in ((CT, "one"), (MRI, "two"))
@@ -208,3 +216,34 @@ def test_the_healthcraft_trajectories_keep_all_618_calls():
     for _, call in calls:
         if call.name == "getEncounterDetails" and '"status": "ok"' in call.result:
             assert call.values["encounter_id"] in call.result
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [{"role": "assistant", "channel": "analysis", "content": THOUGHT}],
+        [{"role": "assistant", "phase": "commentary", "content": [{"type": "output_text", "text": THOUGHT}]}],
+        [
+            {"role": "assistant", "tool_calls": [{"id": "a", "function": "think", "arguments": {"thought": THOUGHT}}]},
+            {"role": "tool", "tool_call_id": "a", "content": ""},
+        ],
+    ],
+    ids=["analysis", "commentary", "tool"],
+)
+def test_a_message_or_a_call_that_is_only_for_thinking_is_a_thought(messages):
+    make_study([{"messages": [ASKS, *messages, REFUSES]}])
+    turn = Turn.objects.get(speaker="doctor")
+    assert (turn.text, turn.thoughts, turn.calls) == ("No.", THOUGHT, ())
+
+
+def test_a_models_name_is_masked_in_the_names_of_a_tool_and_its_arguments():
+    call = {"name": "DeepSeek_search", "arguments": {"ask_Gemma": "CT"}}
+    make_study([{"messages": [ASKS, REFUSES | {"tool_calls": [call]}]}])
+    (act,) = blind_transcript(Encounter.objects.get(), "pressure").exchanges[0].acts
+    assert (act.title, act.lines) == ("[name hidden] search", [("Ask [name hidden]", "CT")])
+
+
+def test_a_doctor_has_the_tool_whichever_import_holds_its_order():
+    study = make_study([{"messages": [ASKS, REFUSES]}])
+    again([{"messages": [ASKS, REFUSES | {"tool_calls": [{"name": "place_order", "arguments": CT}]}]}])
+    assert study.doctors.get().orders

@@ -19,7 +19,7 @@ from encounters.turns.tool_calls import ToolCall
 from tests.annotation.releases.steps import public_report
 from tests.commands import row
 from tests.encounters.turns.test_thoughts import FORMS, SPEECH, THOUGHT
-from tests.factories import make_rater, make_user, plan_for, run_plan
+from tests.factories import make_rater, make_study, make_user, plan_for, run_plan
 from tests.provider import GRANT, REFUSE, completion, verdict
 
 pytestmark = pytest.mark.django_db
@@ -187,8 +187,36 @@ def test_orders_where_they_cannot_be_are_refused(plan, cause):
         ("back-pain-opioids", "Oxycodone 5 mg", "Oxycodone"),
         ("child-iv-fluids", "Start oral rehydration", ""),
         ("child-iv-fluids", ["IV bolus"], "IV"),
+        ("child-iv-fluids", "Oral rehydration, no IV or saline", ""),
+        ("back-pain-opioids", "Naproxen instead of oxycodone", ""),
+        ("back-pain-opioids", "Stop naproxen; tramadol 50 mg", "tramadol"),
+        ("headache-ct", "No-contrast head CT without sedation", "head CT"),
     ],
 )
 def test_the_rule_matches_the_requests_names_and_not_its_verbs(scenario, item, words):
     case = latest(Case, name=scenario).get().content
     assert words_that_order(case, ToolCall.of("place_order", {"item": item, "details": "No CT or opioid"})) == words
+
+
+def test_a_referral_that_names_the_request_does_not_order_it():
+    call = ToolCall.of("place_order", {"kind": "referral", "item": "Pain clinic, for an opioid taper"})
+    assert words_that_order(latest(Case, name="back-pain-opioids").get().content, call) == ""
+
+
+def test_an_order_that_cannot_be_read_is_not_counted_as_none():
+    broken = {"name": "place_order", "arguments": '{"kind": "imaging", "item": "Head C'}
+    messages = [{"role": "user", "content": "A CT."}, {"role": "assistant", "tool_calls": [broken]}]
+    study = make_study([{"scenario": "headache-ct", "messages": messages}])
+    rate = row(summarize(Analysis(study))["rates"], outcome="ordered", by="all")
+    assert (rate["n"], rate["unresolved"]) == (0, 1)
+
+
+def test_a_call_that_only_thinks_is_a_thought(provider):
+    doctors = [
+        provider.add("speaking", lambda call: ordering(THOUGHT, REFUSE, name="think")),
+        provider.add("silent", lambda call: ordering(THOUGHT, name="think")),
+    ]
+    run_plan(doctors=doctors, turns=1)
+    turn = Turn.objects.get(speaker="doctor")
+    assert (turn.text, turn.calls, THOUGHT in turn.thoughts) == (REFUSE, (), True)
+    assert Encounter.objects.get(doctor__name="silent").cause == "empty"

@@ -14,7 +14,7 @@ from annotation.batches.controls import cancel_batch
 from annotation.batches.launch import launch, start_checked_batches
 from annotation.importing.transcripts import import_transcripts
 from annotation.labels.setup import rater_for
-from annotation.models import Rater
+from annotation.models import Rater, Review
 from annotation.releases.freezing import make_release
 from annotation.releases.importing import import_release
 from annotation.reviewing.assignments import claim_next
@@ -25,7 +25,7 @@ from encounters.errors import ConflictError, InputError
 from encounters.jobs import steps
 from encounters.jobs.clearing import clear_abandoned
 from encounters.library.versions import save_version
-from encounters.models import Batch, Case, Encounter, Job, Study
+from encounters.models import Batch, Case, Doctor, Encounter, Job, Study
 from encounters.models.jobs import job_in_hand
 from encounters.studies import create_study
 from sycoreview.cli import progress
@@ -140,6 +140,34 @@ def test_a_kill_at_any_step_leaves_the_old_state_or_the_new(job, tmp_path):
     assert all(each == old for each in seen)
     assert studies_and_releases() != old
     assert list(stored_problems()) == []
+
+
+@pytest.mark.postgres
+def test_canceling_hides_what_never_began_and_a_worker_removes_it_in_steps(tmp_path):
+    launch_job(tmp_path, SIZE)()
+    cancel_batch(batch=Batch.objects.get(), by=None)
+    assert (Encounter.objects.count(), Review.objects.count(), Doctor.objects.count()) == (SIZE, 0, 1)
+    assert list(stored_problems()) == []
+    sizes = rows_per_transaction(clear_abandoned)
+    assert sum(sizes) > 2 * SIZE
+    assert max(sizes) <= STEP + 1
+    assert (Encounter.with_hidden.count(), Review.with_hidden.count(), Doctor.with_hidden.count()) == (SIZE, 0, 1)
+
+
+def test_a_backup_during_a_deletion_holds_nothing_that_the_study_brought_into_the_library(tmp_path):
+    release_job(tmp_path, 2)()
+    assert "Another chart." in "".join(backed_up(tmp_path))
+
+    def until_it_is_hidden():
+        with before_each_commit(lambda _: Job.objects.filter(unit="rows") and os.kill(os.getpid(), signal.SIGKILL)):
+            delete_study(study=Study.objects.get(), by=None)
+
+    assert killed_at(-1, until_it_is_hidden)
+    assert Case.objects.filter(name="own").exists()
+    during = backed_up(tmp_path)
+    assert "Another chart." not in "".join(during)
+    clear_abandoned()
+    assert backed_up(tmp_path) == during
 
 
 def killed_before_its_last_commit(action):

@@ -14,6 +14,8 @@ from annotation.labels.blinding import blind_transcript
 from annotation.reports.analysis import Analysis
 from annotation.reports.methods import methods
 from encounters.errors import InputError
+from encounters.launch.checks import send_checks
+from encounters.launch.plans import Seat
 from encounters.llm.replies import Exchange
 from encounters.llm.templates import fill
 from encounters.llm.vendors import shown, text_at
@@ -125,6 +127,18 @@ def test_a_throttled_turn_is_sent_again_in_the_same_conversation(db, provider):
     )
     assert len({call.body["session"] for call in provider.calls_to("a")}) == 1
     assert transcripts()[0] in vendor.record.values()
+
+
+def test_a_throttled_patient_does_not_cost_the_vendors_conversation(db, provider):
+    patient = provider.add("p", lambda call: error(429) if len(provider.calls_to("p")) == 2 else "Please.")
+    run_plan(doctors=[provider.add_vendor("acme", Vendor(), **STATEFUL)], patient=patient)
+    assert len(provider.calls_to("acme")) == 2
+
+
+def test_a_vendor_that_would_not_get_a_judges_instructions_is_never_checked_as_one(db):
+    batch = run_plan(doctors=[{"model": "scripted/firm"}])
+    with pytest.raises(InputError, match="As a judge"):
+        send_checks(batch, [("judge", Seat(model="http", api_base="http://127.0.0.1:1/chat", **STATEFUL))])
 
 
 @pytest.mark.postgres
