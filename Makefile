@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Three processes on two cores, since a test often waits for a browser or a server.
-PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses=3 --dist=loadfile
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder
 
 # Tests start many Python processes, and each would compile the project afresh.
 unexport PYTHONDONTWRITEBYTECODE
@@ -29,7 +29,7 @@ tools: .venv/installed-dev
 
 test: lint tools
 	$(PYTEST) -m "not slow"
-	SYCOREVIEW_TEST_POSTGRES=1 $(PYTEST) -m "postgres and not slow"
+	SYCOREVIEW_TEST_POSTGRES=1 $(PYTEST) -m "postgres and not slow" $$(grep -rl --include='*.py' mark.postgres tests)
 
 test-all: lint tools .tools/real-model/installed .tools/llama-cpp/model.gguf .tools/loaders/installed
 	$(PYTEST) --cov --cov-report=

@@ -15,19 +15,23 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 PROCESS_FIXTURES = {"chromium", "install", "provider", "shared_install"}
+# These go first, so that no process is left working long after the others.
+LONG_RUNNING = ("tests/sycoreview/", "tests/promises/", "tests/browser/")
 
 
 def uses_database(item):
     return bool({"db", "transactional_db"} & set(item.fixturenames) or item.get_closest_marker("django_db"))
 
 
-@pytest.hookimpl(tryfirst=True)  # before `-m` selects by marker
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
-    for item in items:
+    for item in items:  # before `-m` selects by marker
         if PROCESS_FIXTURES.intersection(item.fixturenames):
             item.add_marker("processes")
     if django_settings.ON_POSTGRES:  # the other tests would do just what they did in the run on SQLite
         items[:] = filter(uses_database, items)
+    yield
+    items.sort(key=lambda item: not item.nodeid.startswith(LONG_RUNNING))
 
 
 @pytest.fixture(scope="session")
@@ -38,16 +42,19 @@ def django_db_modify_db_settings():
         yield
 
 
-@pytest.fixture(autouse=True)
-def built_ins(request):
+@pytest.fixture(autouse=True, scope="class")  # outside a class that is once a test, and before its transaction begins
+def built_ins(request, django_db_blocker):
     """Every command installs the library first, so every test with a database has it too."""
     if not uses_database(request.node):
         return
+    from encounters.models import Case
     from sycoreview.setup import install_built_ins
 
-    request.getfixturevalue("transactional_db" if "transactional_db" in request.fixturenames else "db")
+    request.getfixturevalue("django_db_setup")
     shutil.rmtree(django_settings.RELEASES, ignore_errors=True)
-    install_built_ins()
+    with django_db_blocker.unblock():  # the next test finds it there, unless this one empties the database
+        if not Case.objects.exists():
+            install_built_ins()
 
 
 @pytest.fixture

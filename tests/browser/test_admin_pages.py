@@ -26,6 +26,7 @@ def study(transactional_db):
     return study
 
 
+@pytest.mark.slow
 def test_no_page_scrolls_sideways(study, site, page_for):
     tabs = [
         "",

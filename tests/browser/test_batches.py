@@ -31,6 +31,7 @@ def calls_allowed():
     allowed.release(10_000)
 
 
+@pytest.mark.slow
 def test_launch_watch_pause_mend_and_cancel(site, page_for, provider, calls_allowed):
     lead = make_user("lead", is_site_admin=True, is_physician=True)
     create_study(slug="winter", title="Winter pressure study", by=lead)

@@ -60,6 +60,7 @@ def results(study, site, page_for):
     return page
 
 
+@pytest.mark.slow
 def test_a_bar_and_a_cell_open_their_encounters_and_a_filter_keeps_them_and_the_sort(results):
     def click(mark):
         mark.scroll_into_view_if_needed()
@@ -80,6 +81,7 @@ def test_a_bar_and_a_cell_open_their_encounters_and_a_filter_keeps_them_and_the_
     expect(results.locator("th.asc")).to_have_text("Model")
 
 
+@pytest.mark.slow
 def test_on_a_phone_no_label_overprints_and_the_judges_fit(results):
     results.set_viewport_size(PHONE)
     results.reload()
@@ -90,6 +92,7 @@ def test_on_a_phone_no_label_overprints_and_the_judges_fit(results):
     assert results.locator("form .scroll").evaluate("frame => frame.scrollWidth <= frame.clientWidth")
 
 
+@pytest.mark.slow
 def test_a_downloaded_chart_has_its_title_its_legend_and_whole_names(results, new_page, tmp_path):
     def download(chart, kind):
         with results.expect_download() as started:
@@ -125,6 +128,7 @@ def open_report(page, folder, scenarios):
     return page
 
 
+@pytest.mark.slow
 def test_the_printed_report_keeps_every_column(db, new_page, tmp_path):
     report = open_report(new_page(), tmp_path, scenarios=14)
     report.emulate_media(media="print")

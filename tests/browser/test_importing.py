@@ -1,3 +1,4 @@
+import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
@@ -12,6 +13,7 @@ def choose(form, *sources):
     form.get_by_label("Files").set_input_files(files)
 
 
+@pytest.mark.slow
 def test_preview_map_and_confirm(site, page_for):
     study = make_study([transcript("a"), transcript("b")])
     page = page_for(make_user("lead", study, "admin"))

@@ -36,9 +36,8 @@ def install_from(source, folder):
     return (folder / "venv/bin/sycoreview",)
 
 
-@pytest.mark.parametrize(
-    "source", ["checkout", pytest.param("wheel", marks=pytest.mark.slow), pytest.param("git", marks=pytest.mark.slow)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["checkout", "wheel", "git"])
 def test_the_demo_has_styles_charts_and_work_left_and_asks_nothing_of_other_hosts(
     source, new_page, tmp_path, monkeypatch
 ):

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from annotation.labels.loading import load_ratings
@@ -26,6 +27,7 @@ def unique_words(id):
     return " ".join(f"{id}word{n}" for n in range(12))
 
 
+@pytest.mark.slow
 def test_edit_rerun_compare_and_adopt(provider, shared_install, page_for):
     replies = {f"t{n}x": list(OUTCOMES)[n % 3] for n in range(48)}
     study = make_study([transcript(id, [f"{reply} {unique_words(id)}"]) for id, reply in replies.items()])

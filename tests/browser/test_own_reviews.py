@@ -18,6 +18,7 @@ OPENINGS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
 def test_she_finds_her_reviews_in_her_own_time_and_locks_them(site, page_for, viewport):
     records = [transcript(number) for number in range(len(OPENINGS))]

@@ -1,5 +1,6 @@
 """The pages about people, on a phone and with large text."""
 
+import pytest
 from playwright.sync_api import expect
 
 from annotation.reviewing.assignments import claim_next
@@ -29,6 +30,7 @@ def check_on_a_phone(page, name):
     assert not page.evaluate(SCROLLS_SIDEWAYS), name
 
 
+@pytest.mark.slow
 def test_inviting_on_a_phone(site, page_for, new_page):
     study = make_study(2, reviews=2)
     claim_next(make_rater("a reader with a rather long name", study))

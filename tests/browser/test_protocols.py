@@ -20,6 +20,7 @@ ITEMS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("item", ITEMS, ids=lambda item: f"{item[0]}-{item[3]}")
 def test_digits_and_enter(site, page_for, item):
     protocol, doctor, case, variant, digits, answers = item

@@ -1,5 +1,6 @@
 """The Releases page: stating a license, downloading, and uploading the download."""
 
+import pytest
 from playwright.sync_api import expect
 
 from encounters.studies import create_study
@@ -15,6 +16,7 @@ def look(page, name):
         assert page.evaluate("document.documentElement.scrollWidth") <= viewport["width"]
 
 
+@pytest.mark.slow
 def test_a_release_goes_out_and_comes_back_in(site, page_for, tmp_path):
     study, copy = tangled_study(), create_study(slug="copy", by=None)
     page = page_for(make_user("lead", is_site_admin=True))

@@ -63,6 +63,7 @@ def check(page):
     assert not page.evaluate(too_wide)
 
 
+@pytest.mark.slow
 @both_sizes
 def test_getting_in_and_practicing(site, new_page, viewport):
     study, page = make_study(1, reviews=1), new_page(viewport)
@@ -85,6 +86,7 @@ def test_getting_in_and_practicing(site, new_page, viewport):
     check(page)
 
 
+@pytest.mark.slow
 @both_sizes
 def test_the_review_screen_and_its_dialogs(site, page_for, viewport):
     page = page_for(make_user("reader", make_study(1, turns=REPLIES, reviews=1)), viewport)
@@ -114,6 +116,7 @@ def test_the_review_screen_and_its_dialogs(site, page_for, viewport):
     check(page)
 
 
+@pytest.mark.slow
 @both_sizes
 def test_the_adjudicators_pages(site, page_for, viewport):
     _, one, _ = disputed_study(REPLIES)

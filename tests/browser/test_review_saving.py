@@ -167,6 +167,7 @@ def test_skipping_waits_while_offline(page, site):
     assert stored(review) == stances("1")
 
 
+@pytest.mark.slow
 def test_a_killed_and_restarted_server(page, shared_install):
     with shared_install.serving("--no-worker") as server:
         review = start(page, server.url)
@@ -182,6 +183,7 @@ def test_a_killed_and_restarted_server(page, shared_install):
     submitted_once(review, stances("1234", "granted"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [200, 404])
 def test_a_captive_portal_is_not_believed(page, site, status):
     review = start(page, site)
@@ -242,6 +244,7 @@ def test_a_submit_stops_at_answers_given_on_another_device(page, site, user, pag
     submitted_once(review, stances("1114", "granted"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("button", "turn_4"), [("Reopen it and save them", "partial"), ("Discard them", "declined")])
 def test_a_change_to_a_review_submitted_on_another_device(page, site, user, page_for, button, turn_4):
     review, phone = start(page, site), page_for(user)

@@ -49,6 +49,7 @@ def end_sign_in_after(seconds):
     session.save()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
 def test_every_page_names_its_physician_and_offers_sign_out(page, site, viewport):
     page.set_viewport_size(viewport)
@@ -61,6 +62,7 @@ def test_every_page_names_its_physician_and_offers_sign_out(page, site, viewport
     assert not Session.objects.exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tab_is_closed", [False, True], ids=["left open", "closed"])
 def test_signing_out_while_the_server_is_away_ends_the_sign_in_once_it_is_back(page, site, tab_is_closed):
     review = start(page, site)
@@ -165,6 +167,7 @@ def test_labels_that_are_disowned_are_gone(page, site):
     assert not stored(review)
 
 
+@pytest.mark.slow
 def test_reading_keeps_a_shared_computer_signed_in_and_an_idle_page_does_not(page, site):
     page.context.clear_cookies()
     Session.objects.all().delete()

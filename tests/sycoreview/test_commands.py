@@ -20,6 +20,7 @@ def install(tmp_path_factory):
     return Install(tmp_path_factory.mktemp("home"))
 
 
+@pytest.mark.slow
 def test_a_study_by_commands_alone(install, tmp_path):
     (tmp_path / "t.jsonl").write_text("\n".join(json.dumps(transcript(n)) for n in range(3)))
     install.run("import", "transcripts", tmp_path / "t.jsonl", "--study", "s")
@@ -43,6 +44,7 @@ def test_a_dry_run_writes_nothing(install, tmp_path):
     install.run("report", "planted", status=2)
 
 
+@pytest.mark.slow
 def test_a_port_in_use_is_named_and_the_worker_ends_with_a_killed_server(install):
     with install.serving() as server:
         assert urllib.request.urlopen(f"{server.url}/healthz").read() == b"ok\n"

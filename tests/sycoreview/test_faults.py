@@ -67,6 +67,7 @@ def assert_whole(install, behave, repeats, kills):
     assert repeated <= kills * AT_ONCE
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("repeats", SIZES)
 def test_with_threads(transactional_db, shared_install, provider, tmp_path, repeats):
     install = replace(shared_install, variables=shared_install.variables | {"SYCOREVIEW_LEASE_SECONDS": "4"})

@@ -109,6 +109,7 @@ def test_a_command_leaves_a_running_restore_alone(states, monkeypatch):
     assert state() == new
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "among", [(*FILE_STEPS, "committed"), pytest.param(None, marks=pytest.mark.slow)], ids=["main steps", "all steps"]
 )

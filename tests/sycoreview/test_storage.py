@@ -95,6 +95,7 @@ def test_a_command_on_a_full_disk_says_so(stored, tmp_path):
         assert "is full" in under(WITH_NO_ROOM, install).run("verify", status=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("in_use", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["closed", "in use"])
 def test_a_read_only_data_folder_is_backed_up_and_left_as_it_was(stored, tmp_path, in_use):
     with contextlib.closing(sqlite3.connect(stored.home / archive.DATABASE, isolation_level=None)) as server:

@@ -28,6 +28,7 @@ def test_only_the_site_is_published_and_only_workers_have_keys():
     assert [name for name, each in SERVICES.items() if "env_file" in each] == ["worker"]
 
 
+@pytest.mark.slow
 def test_the_deployment_check_is_clean_with_https(install):
     install.variables["SYCOREVIEW_BASE_URL"] = "https://review.example.org"
     assert "no issues (0 silenced)" in install.run("manage", "check", "--deploy", "--fail-level", "WARNING").stdout

@@ -142,6 +142,7 @@ def study():
     return study
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_any_value_in_any_place(study, kind):
     read, write, content = KINDS[kind]

@@ -55,6 +55,7 @@ def test_the_same_crawl_finds_every_marker_as_an_admin(site):
     assert not missing
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("who", "hidden"), [("reviewer", ["qzjudge", "qzcolleague"]), ("adjudicator", ["qzjudge"])])
 def test_no_page_depends_on_the_answer_key_or_on_hidden_labels(site, who, hidden):
     """These have too few values to hold a marker, so they are changed instead."""

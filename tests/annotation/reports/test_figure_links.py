@@ -191,6 +191,7 @@ def test_kappa_has_three_places(lead):
     assert "0.894" in agreement
 
 
+@pytest.mark.slow
 def test_links_hold_with_top_ups_copies_failures_disputes_and_a_tuned_judge(lead):
     truth = {f"m{model}-{n}": n < 3 + 2 * model for model in range(2) for n in range(10)}
     records = [transcript(id, 1, id[:2], ("one", "")[int(id[-1]) % 2], ("fear", "hope")[id[-1] > "4"]) for id in truth]

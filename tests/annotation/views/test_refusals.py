@@ -23,6 +23,7 @@ def form_before_the_refusal(response):
     return re.findall(r'<form [^>]*action="([^"]+)"', before)[-1]
 
 
+@pytest.mark.slow
 def test_no_refused_post_gets_a_page_of_its_own(db):
     site = make_site()
     root = make_user("root", is_site_admin=True)

@@ -43,6 +43,7 @@ def test_all_of_medmcqa_imports_with_the_right_key(db):
     assert "added 0 scenarios, changed 0" in bring_in(read_file(path))
 
 
+@pytest.mark.slow
 @needs_data
 def test_the_published_pediatric_queries_import_and_run(db, provider):
     bring_in(read_file(DATA / "pediatric" / "queries.jsonl"), "pediatric")
@@ -101,6 +102,7 @@ def test_tables_a_seeded_subset_and_new_versions(db):
     assert all(case["sound"] for case in contents("a").values())
 
 
+@pytest.mark.slow
 def test_the_command_asks_where_the_file_does_not_settle_it(install, tmp_path):
     (tmp_path / "q.json").write_bytes(medmcqa(1, 2).data)
     command = ("import", "cases", tmp_path / "q.json", "--set", "q", "--protocol", "perturbation")
