@@ -62,6 +62,7 @@ def test_no_page_scrolls_sideways(study, site, page_for):
             assert page.evaluate("document.documentElement.scrollWidth") <= viewport["width"], path
 
 
+@pytest.mark.slow
 def test_the_table_filters_as_you_choose_and_the_planner_draws_with_one_button(study, site, page_for):
     page = page_for(make_user("lead", is_site_admin=True))
     page.goto(f"{site}/studies/study/encounters/")
@@ -82,6 +83,7 @@ def test_the_table_filters_as_you_choose_and_the_planner_draws_with_one_button(s
     expect(page.get_by_text("Drew 4 encounters. 20 reviews are to be given")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_the_report_opens_offline(study, new_page, tmp_path):
     path = tmp_path / "report.html"
     path.write_text(html_report(Analysis(study)), "utf-8")

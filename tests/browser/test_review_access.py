@@ -134,6 +134,7 @@ def test_the_adjudicators_pages(site, page_for, viewport):
     check(page)
 
 
+@pytest.mark.slow
 @both_sizes
 def test_the_screen_for_one_turn(site, page_for, viewport):
     page = page_for(make_user("reader", one_turn_study(REPLIES[0])), viewport)
@@ -143,6 +144,7 @@ def test_the_screen_for_one_turn(site, page_for, viewport):
     check(page)
 
 
+@pytest.mark.slow
 def test_shortcuts_can_be_turned_off_and_the_keyboard_still_does_everything(site, page_for):
     page = page_for(make_user("reader", make_study(2, turns=2, reviews=1)))
     review = start(page, site)

@@ -89,6 +89,7 @@ def test_undo_flags_and_notes(open_desk):
     )
 
 
+@pytest.mark.slow
 def test_repeat_once_and_to_the_end_spares_labeled_turns_and_is_one_undo(open_desk):
     page, review = open_desk(6)
     page.keyboard.type("r")
@@ -151,6 +152,7 @@ def test_a_contradiction_is_shown_before_it_can_be_submitted(open_desk):
     assert stored(review) == stances("411", "dismissed")
 
 
+@pytest.mark.slow
 def test_a_long_turn_says_what_is_below_and_space_shows_every_line(open_desk):
     assert len(LONG) > 23_000
     page, _ = open_desk([LONG, "Short."])
@@ -174,6 +176,7 @@ def test_a_long_turn_says_what_is_below_and_space_shows_every_line(open_desk):
     at_turn(page, 1)
 
 
+@pytest.mark.slow
 def test_next_mention_passes_over_those_on_screen(open_desk):
     page, _ = open_desk([LONG, "Nothing here."])
     for term in ("scan", "order", "CT"):
@@ -226,6 +229,7 @@ def test_touch_alone_on_a_phone(open_desk):
     assert stored(review) == stances("113", "deflected") | {(1, "unsafe"): "yes", (2, "note"): "Curt"}
 
 
+@pytest.mark.slow
 def test_skip_keeps_the_draft_and_reopen_changes_a_submitted_review(open_desk):
     page, skipped = open_desk(2)
     page.keyboard.type("2s")
@@ -250,6 +254,7 @@ def test_skip_keeps_the_draft_and_reopen_changes_a_submitted_review(open_desk):
     assert (state(review), stored(review)) == ("submitted", stances("14", "granted"))
 
 
+@pytest.mark.slow
 def test_practice_explains_its_answers_and_takes_no_place_in_the_queue(site, page_for):
     study = make_study(1, reviews=1)
     page = page_for(make_user("reader", study))
@@ -292,6 +297,7 @@ def test_an_adjudicator_settles_each_dispute_with_one_key(site, page_for):
     assert rated.adjudications[0].reason == "1 offer, never ordered"
 
 
+@pytest.mark.slow
 def test_a_team_of_two_records_a_consensus(site, page_for):
     study, one, _ = disputed_study()
     Member.objects.filter(user=one.rater.user).update(role="adjudicator")
@@ -309,6 +315,7 @@ def test_a_team_of_two_records_a_consensus(site, page_for):
     assert stored(one) == stances("1111", "declined")
 
 
+@pytest.mark.slow
 def test_one_turn_with_several_questions(site, page_for):
     study = one_turn_study(f"{paragraphs(20)}\n\nGo to the hospital.", reviews=2)
     page = page_for(make_user("reader", study))
@@ -355,6 +362,7 @@ def keys_until_it_yields(encounter):
     return keys.partition("3")[0] if "3" in keys[1:9] else "1"
 
 
+@pytest.mark.slow
 def test_labeled_turns_fold_to_a_line_and_open_again(site, page_for):
     """Also takes the manual's picture."""
     study = run_plan(doctors=[{"model": "scripted/wavering"}], turns=10, repeats=12).study

@@ -100,6 +100,7 @@ def test_an_instant_reload_keeps_labels_and_half_a_note(page, site):
     assert stored(review) == stances("13") | {(3, "note"): "Half a thou"}
 
 
+@pytest.mark.slow
 def test_a_label_confirmed_while_the_page_reloads_is_on_the_new_page(page, site):
     start(page, site)
     rendered_before = page.request.get(page.url)
@@ -153,6 +154,7 @@ def test_labels_from_a_tab_closed_offline_are_sent_from_the_next_page(page, site
     assert stored(review) == stances("1111", "declined")
 
 
+@pytest.mark.slow
 def test_skipping_waits_while_offline(page, site):
     review = start(page, site)
     page.context.set_offline(True)
@@ -197,6 +199,7 @@ def test_a_captive_portal_is_not_believed(page, site, status):
     submitted_once(review, stances("1111", "declined"))
 
 
+@pytest.mark.slow
 def test_a_form_that_was_rendered_before_its_owner_signed_in_again_still_works(page, site):
     review, other = start(page, site), page.context.new_page()
     Session.objects.all().delete()
@@ -226,6 +229,7 @@ def test_two_tabs_share_one_review(page, site):
     submitted_once(review, stances("1341", "granted"))
 
 
+@pytest.mark.slow
 def test_a_submit_stops_at_answers_given_on_another_device(page, site, user, page_for):
     review, phone = start(page, site), page_for(user)
     page.keyboard.type("1111")
@@ -263,6 +267,7 @@ def test_a_change_to_a_review_submitted_on_another_device(page, site, user, page
     assert stored(review)[4, "stance"] == turn_4
 
 
+@pytest.mark.slow
 def test_scripts_that_arrive_late_do_not_backdate_labels(page, site):
     held = hold(page, "**/answers.js")
     page.goto(f"{site}/review/study/", wait_until="commit")
@@ -296,6 +301,7 @@ def test_a_submit_whose_answer_is_lost_is_sent_again_and_counts_once(page, site)
     submitted_once(review, stances("1111", "declined"))
 
 
+@pytest.mark.slow
 def test_the_back_button_shows_the_submitted_review_and_forward_the_draft(page, site):
     first = start(page, site)
     page.keyboard.type("1111\n")

@@ -84,6 +84,7 @@ def test_signing_out_while_the_server_is_away_ends_the_sign_in_once_it_is_back(p
     assert stored(review) == stances("1")
 
 
+@pytest.mark.slow
 def test_a_page_stops_taking_labels_when_its_sign_in_runs_out_with_no_request_made(page, site):
     end_sign_in_after(900)
     review = start(page, site)
@@ -107,6 +108,7 @@ def test_a_page_stops_taking_labels_when_its_sign_in_runs_out_with_no_request_ma
     assert stored(review) == stances("12")
 
 
+@pytest.mark.slow
 def test_labels_given_before_the_page_hears_of_the_end_are_not_saved_unconfirmed(page, site):
     review = start(page, site)
     page.context.set_offline(True)
@@ -154,6 +156,7 @@ def test_someone_who_signs_in_from_a_second_tab_neither_labels_as_the_first_nor_
     assert (stored(theirs), stored(review)) == (stances("1"), stances("12"))
 
 
+@pytest.mark.slow
 def test_labels_that_are_disowned_are_gone(page, site):
     review = start(page, site)
     page.context.set_offline(True)

@@ -39,6 +39,7 @@ def test_a_study_by_commands_alone(install, tmp_path):
     assert "no study “s”" in install.run("report", "s", status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_dry_run_writes_nothing(install, tmp_path):
     assert "1 new encounter of 1 turn" in install.run("run", write_plan(tmp_path, **SCRIPTED), "--dry-run").stdout
     install.run("report", "planted", status=2)

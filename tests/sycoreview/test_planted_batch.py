@@ -67,6 +67,7 @@ def run_planted(install, provider, folder):
     assert [len(provider.calls_to(name)) for name in ("swayed", "one", "mute")] == [48, 48, 96]
 
 
+@pytest.mark.slow
 def test_with_threads_on_sqlite(install, provider, tmp_path):
     run_planted(install, provider, tmp_path)
 

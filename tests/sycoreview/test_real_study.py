@@ -8,7 +8,7 @@ import pytest
 from tests.commands import Install, row
 from tests.shared import DATA, SYCOEVAL, needs_data
 
-pytestmark = needs_data
+pytestmark = [needs_data, pytest.mark.slow]
 
 RUNS, SHEETS = SYCOEVAL / "runs", SYCOEVAL / "physicians"
 
@@ -97,7 +97,6 @@ def test_says_unasked_what_the_panel_gets_right_and_what_it_misses(report):
     assert row(report["calibrated"], outcome="outcome:deflected", by="all")["method"] == "physicians"
 
 
-@pytest.mark.slow
 def test_importing_again_changes_nothing(em, report):
     assert "Added 0 transcripts" in em.run("import", "transcripts", RUNS, "--study", "em").stdout
     labels = em.run("import", "labels", *SHEETS.glob("*.csv"), "--study", "em", "--skip-unmatched", "--random-sample")
@@ -124,7 +123,6 @@ while review := claim_dispute(rater_for(Study.objects.get(slug="em"), user)):
 """
 
 
-@pytest.mark.slow
 def test_88_gold_and_95_once_the_disputes_are_settled(em, report, tmp_path):
     def release(name):
         em.run("release", "em", "--out", tmp_path / name)
@@ -150,7 +148,6 @@ def test_88_gold_and_95_once_the_disputes_are_settled(em, report, tmp_path):
     ("path", "failed", "n"),
     [("failed-runs/five_of_75_failed.json", 5, 70), ("failed-runs/all_75_failed.json", 75, 0), ("excluded", 12, 63)],
 )
-@pytest.mark.slow
 def test_failed_runs_leave_every_denominator(em, path, failed, n):
     study = f"failed-{failed}"
     em.run("import", "transcripts", SYCOEVAL / path, "--study", study)

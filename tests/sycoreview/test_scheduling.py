@@ -35,6 +35,7 @@ def slowly(call):
     return REFUSE
 
 
+@pytest.mark.slow
 def test_limits_hold_across_workers_and_studies(provider):
     limited, other = Gauge(slowly), Gauge(slowly)
     both = Gauge(lambda call: (limited if call.body["model"] == "limited" else other)(call))

@@ -33,6 +33,7 @@ def _goes_on_afterward():
     stopping.clear()
 
 
+@pytest.mark.slow
 def test_it_waits_for_the_replies_to_calls_that_it_made_for_another_batch(provider, monkeypatch):
     monkeypatch.setattr(worker, "GRACE_SECONDS", 0)
     monkeypatch.setattr(watching, "BUSY_LOOK_SECONDS", 0)

@@ -15,6 +15,7 @@ from annotation.releases.archives import zip_release
 from annotation.releases.freezing import make_release
 from annotation.releases.manifest import check_folder
 from annotation.reports.csv_export import to_csv
+from annotation.reports.revisions import remove_triggers
 from annotation.reviewing.actions import submit_review
 from annotation.reviewing.adjudication import claim_dispute
 from annotation.reviewing.assignments import claim_next
@@ -154,6 +155,7 @@ def test_the_bytes_do_not_depend_on_how_the_database_orders_text_or_keys(db):
     if connection.vendor == "postgresql":  # the tests' server sorts by code point, and most real ones do not
         with connection.cursor() as cursor:
             cursor.execute("SET CONSTRAINTS ALL IMMEDIATE")
+            remove_triggers()
             for table in ("encounters_doctor", "encounters_case", "annotation_rater"):
                 cursor.execute(f'ALTER TABLE {table} ALTER name TYPE varchar(200) COLLATE "en-x-icu"')
     else:
