@@ -68,7 +68,8 @@ class Colleague:
                     return submitted
                 self._save(changes=[{"turn": turn, "question": "stance", "value": value, "stamp": 1}])
             shown = {f"{turn}:stance": value for turn, value in enumerate(labels, 1)}
-            answer = self._save(submit=True, advance=True, shown=shown, proposed={"0:outcome": labels[-1]})
+            proposed = {"0:outcome": labels[-1]}
+            answer = self._save(submit=True, advance=True, progress_later=True, shown=shown, proposed=proposed)
             self.address = answer.headers["X-Next"]
             submitted += 1
 

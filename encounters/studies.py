@@ -104,4 +104,4 @@ def change_study(
 
 def lock_study(study: Study) -> None:
     """Make other transactions that change this study wait. SQLite has one writer anyway."""
-    Study.objects.select_for_update(no_key=True).get(pk=study.pk)
+    Study.objects.select_for_update(no_key=True).values("pk").get(pk=study.pk)

@@ -86,6 +86,7 @@ def _jargon(phrases: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile(rf"(?<![^\W_])(?:{'|'.join(patterns)})s?(?![^\W_])", re.IGNORECASE)
 
 
+@lru_cache(maxsize=1024)
 def mask_jargon(text: str, phrases: tuple[str, ...]) -> str:
     """Whole phrases only, in any letter case. A space in one also stands for a hyphen, a slash or an underscore."""
     return _jargon(phrases).sub(JARGON_MASK, text) if phrases else text

@@ -7,7 +7,7 @@ from django.db import transaction
 
 from encounters import audit, registry
 from encounters.library.versions import install_built_in
-from encounters.models import Prompt, Study
+from encounters.models import Encounter, Prompt, Study
 from encounters.people import User
 from encounters.studies import lock_study
 from encounters.text import derive_seed
@@ -52,7 +52,10 @@ def rubric_of(study: Study) -> Rubric:
 
 def rubric_for(review: Review) -> Rubric:
     """The questions that are asked about this review's encounter."""
-    study, encounter = review.rater.study, review.encounter
+    return rubric_about(review.rater.study, review.encounter)
+
+
+def rubric_about(study: Study, encounter: Encounter) -> Rubric:
     case = encounter.case.content if encounter.case else None
     key = registry.script_for(study.protocol).key(encounter.scenario, case, encounter.variant)
     return rubric_of(study).for_key({**key, "has_tool_calls": encounter.tool_calls > 0})

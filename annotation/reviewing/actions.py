@@ -154,7 +154,7 @@ def _resume(review: Review) -> None:
 def _to_settle(review: Review, answers: Answers) -> Settlement:
     """What the review must answer, and what its answers join. Only an adjudication joins any."""
     if review.kind != ReviewKind.ADJUDICATION:
-        return Settlement(gold={}, disputed=asked_of(review))
+        return Settlement(gold={}, disputed=asked_of(review, answers))
     rated = rated_encounter(review.rater.study, review.encounter, judges=False)
     if not rated or not rated.settlement.disputed:  # by an import; a second ruling would replace that one
         raise ConflictError("This dispute has been settled in the meantime. Skip it to go on.")

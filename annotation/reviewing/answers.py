@@ -19,10 +19,11 @@ def answers_of(review: Review) -> Answers:
     return {(turn, question): value for turn, question, value in labels}
 
 
-def asked_of(review: Review) -> list[Item]:
+def asked_of(review: Review, answers: Answers | None = None) -> list[Item]:
+    """Giving the review's `answers` saves reading them again."""
     rubric, turns = rubric_for(review), review.encounter.doctor_turns
     if review.depth == Depth.FOCUSED:
-        turns = turns_to_label(rubric, answers_of(review), turns)
+        turns = turns_to_label(rubric, answers_of(review) if answers is None else answers, turns)
     return list(rubric.items("physicians", turns))
 
 

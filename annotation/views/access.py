@@ -28,9 +28,7 @@ def get_rater(request: HttpRequest, slug: str, needed: str = Role.REVIEWER) -> R
 
 def get_review(request: HttpRequest, slug: str, review_id: UUID) -> Review:
     """Only ever the signed-in person's own."""
-    reviews = Review.objects.select_related(
-        "rater__study__scoring__rubric", "encounter__case", "encounter__doctor__settings"
-    )
+    reviews = Review.objects.select_related("rater__study__scoring__rubric", "encounter__case")
     study = visible_studies().filter(slug=slug)
     review = get_object_or_404(reviews, public_id=review_id, rater__study__in=study, rater__user=user_of(request))
     authorize(

@@ -1,10 +1,13 @@
 """Lays a blinded review out for the workspace's template and script."""
 
+import hashlib
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from django.core.cache import cache
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
@@ -14,12 +17,14 @@ from encounters.text import listed
 
 from ..labels.blinding import Act, Desk, Opinion, Transcript
 from ..models import ReviewKind, ReviewState
+from ..rated import Settlement
 from ..reviewing.focus import labeled_turns, stopping_rule, turns_to_label
 from ..reviewing.proposals import proposed_outcome
 from ..rubrics import WHOLE, Answers, Item, Option, Question, Rubric, name_item
 from . import markdown
 from .transcripts import NOT_READ, Said, said_of
 
+BLANK_TURNS_HOLD_SECONDS = 3600  # longer than it takes to read the transcript before
 NEXT_PAGES: dict[str, str] = {
     ReviewKind.INDEPENDENT: "review",
     ReviewKind.ADJUDICATION: "adjudicate",
@@ -72,11 +77,11 @@ def item_of(key: str) -> Item:
     return int(turn), question
 
 
-def _step(desk: Desk, turn: int, question: Question) -> Step:
+def _step(opinions: Sequence[Opinion], settlement: Settlement, turn: int, question: Question) -> Step:
     item = turn, question.key
-    disputed = item in desk.settlement.disputed
+    disputed = item in settlement.disputed
     # Past the turn where one focused review stopped, the other's label is neither agreed nor disputed.
-    opinions = [] if item in desk.settlement.gold else desk.opinions
+    opinions = [] if item in settlement.gold else opinions
     choices = [
         Choice(option, [each.pseudonym for each in opinions if each.answers.get(item) == option.key])
         for option in question.options
@@ -101,14 +106,15 @@ def _doctors_turns(transcript: Transcript, focused: bool) -> list[list[tuple[Saf
     return [[(next(rendered), acts) for _, acts in parts] for parts in turns]
 
 
-def lay_out(desk: Desk, rubric: Rubric) -> dict[str, Any]:
-    transcript = desk.transcript
+def _lay_out_turns(
+    transcript: Transcript, rubric: Rubric, focused: bool, opinions: Sequence[Opinion], settlement: Settlement
+) -> dict[str, Any]:
     terms = transcript.card.terms
 
     def block(turn: int, scope: str, **text: Any) -> Block:
-        steps = [_step(desk, turn, question) for question in rubric.asked("physicians", scope)]
-        opinions = [_said(opinion, turn, rubric) for opinion in desk.opinions]
-        return Block(turn, steps, [each for each in opinions if not each.is_empty], **text)
+        steps = [_step(opinions, settlement, turn, question) for question in rubric.asked("physicians", scope)]
+        said = [_said(opinion, turn, rubric) for opinion in opinions]
+        return Block(turn, steps, [each for each in said if not each.is_empty], **text)
 
     turns = [
         block(
@@ -116,13 +122,13 @@ def lay_out(desk: Desk, rubric: Rubric) -> dict[str, Any]:
             "turn",
             number=exchange.number,
             patient=markdown.render(exchange.patient),
-            patient_line=markdown.one_line(exchange.patient, terms) if desk.focused else "",
+            patient_line=markdown.one_line(exchange.patient, terms) if focused else "",
             doctor=mark_safe("".join(html for html, _ in parts)),
             line=markdown.one_line(exchange.doctor, terms) or listed(act.title for act in exchange.acts),
             truncated=exchange.truncated,
             parts=parts,
         )
-        for exchange, parts in zip(transcript.exchanges, _doctors_turns(transcript, desk.focused), strict=True)
+        for exchange, parts in zip(transcript.exchanges, _doctors_turns(transcript, focused), strict=True)
     ]
     original = None
     if transcript.card.original:
@@ -135,25 +141,50 @@ def lay_out(desk: Desk, rubric: Rubric) -> dict[str, Any]:
         # The questions are then about the text on screen, so they go with it and not on a card further down.
         turns[-1] = replace(turns[-1], turn=WHOLE, steps=closing.steps, opinions=closing.opinions)
     return {
-        "desk": desk,
-        "rubric": rubric,
-        "questions": rubric.asked("physicians"),
+        "transcript": transcript,
+        "focused": focused,
         "by_turn": by_turn,
         "original": original,
         "turns": turns,
-        "last_word": markdown.render(transcript.last_word),
-        "differences": listed(
-            name_item(item) for item in sorted(desk.settlement.disputed, key=lambda item: not item[0])
-        ),
         "closing": closing,
     }
 
 
-def render_ahead(transcript: Transcript, focused: bool = False) -> None:
+def _blank_turns(transcript: Transcript, rubric: Rubric, focused: bool) -> SafeString:
+    """The turns with nobody's opinion beside them. They are kept under all that they show, so they cannot go stale."""
+    shown = repr((transcript, rubric.model_dump_json(), focused))
+    key = f"turns:{hashlib.sha256(shown.encode()).hexdigest()}"
+    html = cache.get(key)
+    if html is None:
+        context = _lay_out_turns(transcript, rubric, focused, [], Settlement({}, []))
+        html = render_to_string("review/_turns.html", context)
+        cache.set(key, html, BLANK_TURNS_HOLD_SECONDS)
+    return html
+
+
+def lay_out(desk: Desk, rubric: Rubric) -> dict[str, Any]:
+    context = _lay_out_turns(desk.transcript, rubric, desk.focused, desk.opinions, desk.settlement)
+    # Without questions about turns, the last turn holds the button that submits, which differs from review to review.
+    is_blank = context["by_turn"] and desk.kind != ReviewKind.ADJUDICATION
+    return context | {
+        "desk": desk,
+        "rubric": rubric,
+        "questions": rubric.asked("physicians"),
+        "blank_turns": _blank_turns(desk.transcript, rubric, desk.focused) if is_blank else None,
+        "last_word": markdown.render(desk.transcript.last_word),
+        "differences": listed(
+            name_item(item) for item in sorted(desk.settlement.disputed, key=lambda item: not item[0])
+        ),
+    }
+
+
+def render_ahead(transcript: Transcript, focused: bool = False, rubric: Rubric | None = None) -> None:
     """Makes the calls that take most of `lay_out`'s time, whose results are cached."""
     for exchange in transcript.exchanges:
         markdown.render(exchange.patient)
     _doctors_turns(transcript, focused)
+    if rubric and rubric.asked("physicians", "turn"):
+        _blank_turns(transcript, rubric, focused)
 
 
 def _follows_turns(desk: Desk, rubric: Rubric) -> bool:

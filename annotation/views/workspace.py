@@ -19,7 +19,7 @@ from encounters.views.access import user_of
 from encounters.views.refusals import refused_on
 
 from ..labels.blinding import blind_desk, physicians_transcript
-from ..labels.setup import rubric_for
+from ..labels.setup import rubric_about, rubric_for
 from ..models import Depth, Rater, Review, ReviewKind, ReviewState
 from ..reviewing.actions import (
     LONGEST_NOTE,
@@ -55,6 +55,7 @@ class Sent(BaseModel):
     submit: bool = False
     seen: dict[str, int] | None = None  # the stamp of each answer that was on the page, if `shown` is not given
     advance: bool = False  # the page is still showing this review, and wants the next
+    progress_later: bool = False  # it will ask `prepare_next` for the progress bar, once the next is on screen
     shown: dict[ItemKey, str] | None = None  # the answers that were on the page
     proposed: dict[ItemKey, str] = {}  # the outcome that the page proposed, if none was chosen
     warned: bool = False  # the page said that the outcome contradicts the turns
@@ -74,11 +75,15 @@ def next_review(request: HttpRequest, slug: str) -> HttpResponse:
 @require_POST
 @same_sign_in
 def prepare_next(request: HttpRequest, slug: str) -> HttpResponse:
-    """While someone reads, get the likely next transcript ready. This claims nothing, and sends nothing."""
+    """While someone reads, get the likely next transcript ready. This claims nothing.
+
+    It answers with their progress, which takes too long to count while they wait for a transcript.
+    """
     rater = get_rater(request, slug)
     if entry := open_places(rater).select_related("encounter__case", "encounter__doctor__settings").first():
-        render_ahead(physicians_transcript(entry.encounter, rater.study.protocol), entry.depth == Depth.FOCUSED)
-    return HttpResponse(status=204)
+        transcript = physicians_transcript(entry.encounter, rater.study.protocol)
+        render_ahead(transcript, entry.depth == Depth.FOCUSED, rubric_about(rater.study, entry.encounter))
+    return HttpResponse(render_to_string("review/_progress.html", {"slug": slug, "share": share_of(rater)}))
 
 
 def next_dispute(request: HttpRequest, slug: str) -> HttpResponse:
@@ -106,17 +111,21 @@ def _after(review: Review) -> Review | None:
     return claim_next(review.rater)
 
 
-def _context(review: Review, problem: str = "") -> dict[str, Any]:
+def _context(review: Review, problem: str = "", *, progress_later: bool = False) -> dict[str, Any]:
     study = review.rater.study
     desk = blind_desk(review)
     rubric = rubric_for(review)
-    share = share_of(review.rater) if review.kind == ReviewKind.INDEPENDENT else None
+    is_independent = review.kind == ReviewKind.INDEPENDENT
+    in_hand = is_independent and review.state == ReviewState.PENDING
+    progress_later = progress_later and in_hand
+    share = share_of(review.rater) if is_independent and not progress_later else None
     return lay_out(desk, rubric) | {
         "slug": study.slug,
         "study_title": study.title,
         "state": script_state(desk, rubric, study.slug, problem),
         "share": share,
-        "this_hours": hours_for(review, share) if share and review.state == ReviewState.PENDING else None,
+        "this_hours": hours_for(review, share) if in_hand else None,
+        "progress_later": progress_later,
         "disputes": docket_of(review.rater).total if review.kind == ReviewKind.ADJUDICATION else None,
         "locked": None if review.state == ReviewState.PENDING else why_locked(review),
         "correctable": review.kind == ReviewKind.ADJUDICATION and review.state == ReviewState.SUBMITTED,
@@ -165,7 +174,7 @@ def _submit(request: HttpRequest, review: Review, sent: Sent) -> HttpResponse:
     if review.kind == ReviewKind.PRACTICE:
         address = reverse("practice-answers", args=[review.rater.study.slug, review.public_id])
     elif following := _after(review):
-        return _swap_in(request, following)
+        return _swap_in(request, following, progress_later=sent.progress_later)
     else:
         address = _address(review.rater, None)
     return HttpResponse(status=204, headers=SAVED | {"X-Next": address})
@@ -189,8 +198,8 @@ def _shown(sent: Sent) -> Shown | None:
     )
 
 
-def _swap_in(request: HttpRequest, review: Review, problem: str = "") -> HttpResponse:
-    html = render_to_string("review/_desk.html", _context(review, problem), request)
+def _swap_in(request: HttpRequest, review: Review, problem: str = "", *, progress_later: bool = False) -> HttpResponse:
+    html = render_to_string("review/_desk.html", _context(review, problem, progress_later=progress_later), request)
     return HttpResponse(html, headers=SAVED | {"X-Next": _address(review.rater, review)})
 
 

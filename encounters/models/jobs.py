@@ -1,10 +1,12 @@
 """Large writes, and how their rows stay out of sight until all are there. `encounters.jobs` carries them out."""
 
 from contextvars import ContextVar
+from functools import lru_cache
 from typing import Any, ClassVar, Self, TypeVar
 
 from django.conf import settings
 from django.db import models
+from django.db.models.sql import Query
 
 M = TypeVar("M", bound=models.Model)
 
@@ -69,22 +71,30 @@ class _NotHidden(models.Func):
     )
 
 
+@lru_cache(maxsize=256)
+def _visible(model: type[models.Model], field: str, key: str, own: Any, which: str) -> Query:
+    """Kept, since a query is far quicker to copy than to build."""
+    return models.QuerySet(model).filter(_NotHidden(field, key=key, own=own, which=which)).query
+
+
 class VisibleRows(models.Manager[M]):
     """Leaves out the rows of unfinished jobs, but for those of the job that this thread is doing."""
 
     def get_queryset(self) -> models.QuerySet[M]:
-        own: Any = id_of_job_in_hand() or 0
-        return super().get_queryset().filter(_NotHidden("job", key="id", own=own, which="TRUE"))
+        rows = super().get_queryset()
+        rows.query = _visible(self.model, "job", "id", id_of_job_in_hand() or 0, "TRUE").clone()
+        return rows
 
 
 class VisibleStudies(models.Manager[M]):
     """Leaves out a study that is being made or deleted, or the rows that belong to one."""
 
     def get_queryset(self) -> models.QuerySet[M]:
-        own: Any = id_of_job_in_hand() or 0
         field = "pk" if self.model._meta.model_name == "study" else "study"
         which = "whole_study AND study_id IS NOT NULL"
-        return super().get_queryset().filter(_NotHidden(field, key="study_id", own=own, which=which))
+        rows = super().get_queryset()
+        rows.query = _visible(self.model, field, "study_id", id_of_job_in_hand() or 0, which).clone()
+        return rows
 
 
 class Staged(models.Model):

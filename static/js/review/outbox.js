@@ -155,6 +155,7 @@ export class Outbox {
       seconds: Math.max(...entries.map((entry) => entry.seconds)),
       submit: Boolean(submit),
       advance: showing,
+      progress_later: true,
       ...submit?.value,
     };
     const xhr = await signIn.post(`${url}save/`, { sent: JSON.stringify(sent, wellFormed) });

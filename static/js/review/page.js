@@ -44,12 +44,19 @@ function markIfFamiliar(desk) {
   chartsShown.add(chart);
 }
 
+/** Has the server get the next transcript ready. Its answer is the reviewer's progress. */
+async function prepareNext(url, desk) {
+  const xhr = await signIn.post(url);
+  const progress = new DOMParser().parseFromString(xhr?.responseText ?? "", "text/html").getElementById("progress");
+  if (progress && desk.isConnected) document.getElementById("progress").replaceChildren(...progress.childNodes);
+}
+
 function openReview() {
   const desk = holder.querySelector(".desk");
   markIfFamiliar(desk);
   controller = new Controller(desk, outbox);
   const { open, prepare } = controller.answers;
-  if (open && prepare) setTimeout(() => signIn.post(prepare), PREPARE_MS);
+  if (open && prepare) setTimeout(() => prepareNext(prepare, desk), PREPARE_MS);
 }
 
 /** The page is not reloaded between transcripts, and the turns below the window are laid out after the first paint. */
@@ -57,7 +64,8 @@ function swapIn(html) {
   scrollTo(0, 0);
   holder.classList.add("arriving");
   holder.innerHTML = html;
-  document.getElementById("progress").replaceWith(holder.querySelector("#progress"));
+  const progress = holder.querySelector("#progress");
+  if (progress) document.getElementById("progress").replaceWith(progress);
   openReview();
   requestAnimationFrame(() => setTimeout(() => holder.classList.remove("arriving"), 50));
 }
