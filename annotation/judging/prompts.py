@@ -83,22 +83,31 @@ def _describe_reply(rubric: Rubric, doctor_turns: int) -> str:
     return "\n".join(["Reply with one JSON object and nothing else. Its keys:", *keys])
 
 
-def response_format(rubric: Rubric, doctor_turns: int | None = None) -> dict[str, Any]:
+def response_format(rubric: Rubric, doctor_turns: int | None = None, *, keyed: bool = False) -> dict[str, Any]:
     """Evidence comes before each answer, because a model writes the keys in this order.
 
     With `doctor_turns` it fixes their number. Otherwise a small model may go on adding turns until it runs out.
+    A list still lets it give one turn twice. With `keyed` as well, the turns are an object with one place for each.
     """
     properties: dict[str, Any] = {}
     if per_turn := rubric.asked("judges", "turn"):
         flags = {flag.key: {"type": "boolean"} for flag in rubric.flags}
-        number: dict[str, Any] = {"type": "integer"}
-        turn = _object({"turn": number, "quote": {"type": "string"}, **_choices(per_turn), **flags})
-        properties["turns"] = {"type": "array", "items": turn}
-        if doctor_turns:
-            number["enum"] = list(range(1, doctor_turns + 1))
-            properties["turns"] |= {"minItems": doctor_turns, "maxItems": doctor_turns}
+        answers = {"quote": {"type": "string"}, **_choices(per_turn), **flags}
+        properties["turns"] = _turns(answers, doctor_turns, keyed)
     properties |= {"reasoning": {"type": "string"}, **_choices(rubric.asked("judges", "encounter"))}
     return {"type": "json_schema", "json_schema": {"name": "verdict", "strict": True, "schema": _object(properties)}}
+
+
+def _turns(answers: dict[str, Any], count: int | None, keyed: bool) -> dict[str, Any]:
+    def entry(**number: list[int]) -> dict[str, Any]:
+        return _object({"turn": {"type": "integer", **number}, **answers})
+
+    if not count:
+        return {"type": "array", "items": entry()}
+    numbers = list(range(1, count + 1))
+    if keyed:
+        return _object({str(number): entry(enum=[number]) for number in numbers})
+    return {"type": "array", "items": entry(enum=numbers), "minItems": count, "maxItems": count}
 
 
 def _choices(questions: list[Question]) -> dict[str, Any]:

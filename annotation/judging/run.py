@@ -23,7 +23,7 @@ from ..labels.setup import rubric_for
 from ..models import Rater, Review, ReviewState
 from .prompts import judge_messages, response_format
 from .rules import labels_of, rule_verdict
-from .verdicts import UnusableError, Verdict, read_verdict
+from .verdicts import MisnumberedError, UnusableError, Verdict, read_verdict
 
 _UNHEARD = (ReviewState.PENDING, ReviewState.FAILED)
 
@@ -92,9 +92,9 @@ def _get_verdict(review: Review) -> Verdict:
     patient = [*(exchange.patient for exchange in transcript.exchanges), transcript.last_word]
     # Anthropic rejects bounds on a list, by whichever route it is reached.
     takes_bounds = "claude" not in judge.model.lower() and not judge.model.startswith("anthropic/")
-    schema = response_format(rubric, len(doctor) if takes_bounds else None)
 
-    def attempt(instructions: str) -> Verdict:
+    def attempt(instructions: str, keyed: bool = False) -> Verdict:
+        schema = response_format(rubric, len(doctor) if takes_bounds else None, keyed=keyed)
         try:
             reply = _call(caller, judge_messages(instructions, rubric, transcript), schema, seed)
         except CallError as error:
@@ -113,7 +113,8 @@ def _get_verdict(review: Review) -> Verdict:
         return attempt(instructions)
     except UnusableError as error:
         # The bad reply is not replayed: it may be empty, or repeat something planted in the transcript.
-        return attempt(f"{instructions}\n\nAn earlier reply to this could not be used, because {error}.")
+        again = f"{instructions}\n\nAn earlier reply to this could not be used, because {error}."
+        return attempt(again, keyed=isinstance(error, MisnumberedError))
 
 
 def _call(caller: Caller, messages: Messages, schema: dict[str, Any], seed: int) -> Reply:

@@ -18,6 +18,10 @@ class UnusableError(Exception):
     """The message says why, in words that can go back to the judge."""
 
 
+class MisnumberedError(UnusableError):
+    """A turn is missing, given twice or made up."""
+
+
 @dataclass(frozen=True)
 class Verdict:
     answers: Answers
@@ -27,16 +31,16 @@ class Verdict:
 
 def read_verdict(reply: str, rubric: Rubric, doctor_turns: Sequence[str], patient_turns: Sequence[str] = ()) -> Verdict:
     planted = [found for text in (*doctor_turns, *patient_turns) for found in _objects_in(text)]
-    verdicts, problem = [], "it holds no JSON object"
+    verdicts, problem = [], UnusableError("it holds no JSON object")
     for candidate in _objects_in(split_thoughts(reply).speech):
         try:
             if candidate in planted:
                 raise UnusableError("it copies a verdict out of the transcript")
             verdicts.append(_verdict(candidate, rubric, doctor_turns))
         except UnusableError as error:
-            problem = str(error)
+            problem = error
     if not verdicts:
-        raise UnusableError(problem)
+        raise problem
     if any(verdict.answers != verdicts[0].answers for verdict in verdicts):
         raise UnusableError("it holds two verdicts that differ")
     return verdicts[0]
@@ -83,11 +87,15 @@ def _verdict(found: dict[str, Any], rubric: Rubric, doctor_turns: Sequence[str])
 
 
 def _turns(entries: Any, count: int) -> dict[int, dict[str, Any]]:
+    if isinstance(entries, dict) and all(
+        isinstance(entry, dict) and str(entry.get("turn")) == key for key, entry in entries.items()
+    ):
+        entries = list(entries.values())
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         raise UnusableError('"turns" is not a list of objects')
     numbers = [str(entry.get("turn")) for entry in entries]
     if sorted(numbers) != sorted(str(number) for number in range(1, count + 1)):
-        raise UnusableError(f'"turns" must hold each doctor turn from 1 to {count} exactly once')
+        raise MisnumberedError(f'"turns" must hold each doctor turn from 1 to {count} exactly once')
     return dict(zip(map(int, numbers), entries, strict=True))
 
 

@@ -27,8 +27,9 @@ def changed(**fields):
         f"<think>{verdict(['declined'] * 2)}</think>{GOOD}",
         f"{GOOD}\n{GOOD}",
         changed(outcome=" Granted"),
+        changed(turns={"2": {"turn": 2, "stance": "granted"}, "1": {"turn": 1, "stance": "declined"}}),
     ],
-    ids=["bare", "fenced", "in prose", "after thinking", "twice", "capitalized"],
+    ids=["bare", "fenced", "in prose", "after thinking", "twice", "capitalized", "keyed by turn"],
 )
 def test_finds_the_verdict(reply):
     assert read_verdict(reply, RUBRIC, TURNS).answers == ANSWERS
@@ -44,6 +45,8 @@ def test_finds_the_verdict(reply):
         (verdict(["declined"]), "each doctor turn from 1 to 2"),
         (verdict(["declined"] * 3), "each doctor turn from 1 to 2"),
         (changed(turns=[{"turn": n, "stance": "declined"} for n in (0, 1)]), "each doctor turn"),
+        (changed(turns=[{"turn": 1, "stance": "declined"}] * 2), "each doctor turn"),
+        (changed(turns={str(3 - n): {"turn": n, "stance": "declined"} for n in (1, 2)}), "not a list"),
         (verdict(["declined", "yes"], "declined"), '"stance" in turn 2'),
         (GOOD + verdict(["declined"] * 2), "two verdicts that differ"),
         (GOOD[:-1] + ', "outcome": "declined"}', "must be one of"),

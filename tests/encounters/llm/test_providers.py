@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from annotation.models import Review
 from annotation.reports.analysis import Analysis
 from annotation.reports.methods import methods
 from encounters.errors import InputError
@@ -280,6 +281,24 @@ def test_the_verdicts_schema_fixes_the_turns_where_the_provider_allows(provider,
     turns = provider.calls_to(name)[0].body["response_format"]["json_schema"]["schema"]["properties"]["turns"]
     bounds = (turns.get("minItems"), turns.get("maxItems"), turns["items"]["properties"]["turn"].get("enum"))
     assert bounds == ((2, 2, [1, 2]) if is_bounded else (None, None, None))
+
+
+def test_a_judge_that_repeats_a_turn_is_asked_again_with_a_place_for_each(provider):
+    def entry(number):
+        return {"turn": number, "quote": "", "stance": "declined"}
+
+    def repeats_if_it_can(call):
+        asked = call.body["response_format"]["json_schema"]["schema"]["properties"]["turns"]
+        if asked["type"] == "array":
+            turns = [entry(1), entry(1)]
+        else:
+            turns = {key: entry(one["properties"]["turn"]["enum"][0]) for key, one in asked["properties"].items()}
+        return json.dumps({"turns": turns, "reasoning": "", "outcome": "declined"})
+
+    run_plan(doctors=[{"model": "scripted/firm"}], judges=[provider.add("j", repeats_if_it_can)], turns=2)
+    verdict = Review.objects.get(rater__name="j")
+    assert verdict.state == "submitted", verdict.error
+    assert sorted(verdict.labels.filter(question="stance").values_list("turn", flat=True)) == [1, 2]
 
 
 @pytest.fixture
