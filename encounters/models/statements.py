@@ -62,5 +62,7 @@ _sqlite_writer = threading.RLock()
 @contextmanager
 def writing() -> Iterator[None]:
     """A worker's transaction."""
-    with _sqlite_writer if connection.vendor == "sqlite" else nullcontext(), transaction.atomic():
+    # An open transaction has SQLite's lock already, and the head of the queue may be waiting for it.
+    queues = connection.vendor == "sqlite" and not connection.in_atomic_block
+    with _sqlite_writer if queues else nullcontext(), transaction.atomic():
         yield
