@@ -229,6 +229,38 @@ def test_two_tabs_share_one_review(page, site):
     submitted_once(review, stances("1341", "granted"))
 
 
+HEARS_LATE = """addEventListener("storage", (event) => {
+  if (!window.unheard) return;
+  event.stopImmediatePropagation();
+  unheard.push({ key: event.key, newValue: event.newValue });
+}, true)"""
+HEARS_NOW = """() => {
+  const late = unheard;
+  unheard = null;
+  for (const event of late) dispatchEvent(new StorageEvent("storage", event));
+}"""
+
+
+def test_a_tab_that_sends_the_others_submit_before_hearing_of_it_moves_on(page, site):
+    review, other = start(page, site), page.context.new_page()
+    other.add_init_script(HEARS_LATE)
+    start(other, site)
+    page.keyboard.type("1111")
+    saved(page)
+    saved(other)
+    other.evaluate("window.unheard = []")
+    page.route("**/save/", lambda route: route.abort())
+    held = hold(other)
+    page.keyboard.press("Enter")
+    until(other, lambda: other.evaluate("unheard.some((event) => event.newValue)"))
+    other.evaluate("dispatchEvent(new Event('online'))")
+    until(other, lambda: held)
+    other.evaluate(HEARS_NOW)
+    held[0].continue_()
+    until(other, lambda: showing(other) != review)
+    submitted_once(review, stances("1111", "declined"))
+
+
 @pytest.mark.slow
 def test_a_submit_stops_at_answers_given_on_another_device(page, site, user, page_for):
     review, phone = start(page, site), page_for(user)
@@ -345,3 +377,16 @@ def test_labels_are_saved_when_the_browser_has_no_storage(page, site):
     page.context.set_offline(False)
     saved(page)
     assert stored(review) == stances("12")
+
+
+def test_progress_that_was_lost_on_the_way_comes_with_the_next_save(page, site):
+    start(page, site)
+    first = page.url
+    page.route("**/prepare/", lambda route: route.abort())
+    page.keyboard.type("1111")
+    saved(page)
+    with page.expect_event("requestfailed", lambda request: request.url.endswith("/prepare/") and page.url != first):
+        page.keyboard.press("Enter")
+    page.unroute("**/prepare/")
+    page.keyboard.press("1")
+    moved_on(page, 1)

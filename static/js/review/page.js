@@ -13,6 +13,7 @@ const keySwitch = document.getElementById("keys-on");
 const chartsShown = new Set();
 let controller;
 let leaving = false;
+let prepareAgain = null; // after a request that was lost
 const outbox = openOutbox({
   labels: true,
   showing: (url) => url === controller.answers.url && controller.answers.submitting,
@@ -22,7 +23,8 @@ const outbox = openOutbox({
   },
   onSubmitted(url, xhr) {
     if (url !== controller.answers.url) return;
-    const next = xhr.getResponseHeader("X-Next");
+    // A tab can send another tab's submit before it hears of it, and so without asking for the next transcript.
+    const next = xhr.getResponseHeader("X-Next") ?? (controller.answers.submitting && controller.answers.next);
     if (xhr.status === 409) return controller.answers.submitting && controller.refused(xhr.responseText);
     leaving = xhr.status !== 200;
     if (leaving) return next ? location.assign(next) : location.reload();
@@ -30,6 +32,7 @@ const outbox = openOutbox({
     if (next !== location.pathname) history.pushState(null, "", next);
   },
   onIdle() {
+    prepareAgain?.();
     // Another tab sent this page's submit, and got the answer.
     if (!controller.answers.submitting || leaving || outbox.entries(controller.answers.url).length) return;
     leaving = true;
@@ -46,9 +49,12 @@ function markIfFamiliar(desk) {
 
 /** Has the server get the next transcript ready. Its answer is the reviewer's progress. */
 async function prepareNext(url, desk) {
+  prepareAgain = null;
   const xhr = await signIn.post(url);
   const progress = new DOMParser().parseFromString(xhr?.responseText ?? "", "text/html").getElementById("progress");
-  if (progress && desk.isConnected) document.getElementById("progress").replaceChildren(...progress.childNodes);
+  if (!desk.isConnected) return;
+  if (progress) document.getElementById("progress").replaceChildren(...progress.childNodes);
+  else prepareAgain = () => prepareNext(url, desk);
 }
 
 function openReview() {
