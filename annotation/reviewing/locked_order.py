@@ -8,7 +8,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from encounters import audit
-from encounters.models import Study
+from encounters.models import Role, Study
 
 from ..labels.acceptance import Standing, open_tests, standing_of
 from ..labels.loading import load_ratings
@@ -72,7 +72,8 @@ def _count_readings(study: Study, awaited: Sequence[AcceptanceItem]) -> None:
     ratings = load_ratings(study, only=study.encounters.filter(pk__in=list(ended)), judges=False)
     rated = {each.pk: each for each in ratings.encounters}
     outcomes = {outcome.key: outcome for outcome in ratings.protocol.outcomes}
-    reviewers = set(reviewers_of(study).values_list("user", flat=True))
+    # With those who were deactivated, or replacing a physician would turn her colleague's skips into faults.
+    reviewers = set(study.members.exclude(role=Role.ADMIN).values_list("user", flat=True))
     for item in awaited:
         if item.encounter_id in ended:
             _count(item, outcomes[item.outcome], rated[item.encounter_id], ended[item.encounter_id], reviewers)
@@ -99,6 +100,16 @@ def _count(
     if len(skippers) >= SKIPS_TO_GIVE_UP or (skippers and set(reviewers) <= set(skippers)):
         item.state = ItemState.UNRATED
         item.found = against
+
+
+def skipped_by_everyone(standing: Standing) -> int:
+    """How many of the transcripts that the verdict needs can go to none of the active reviewers."""
+    study = standing.test.study
+    reviewers = reviewers_of(study).values("user")
+    skips = _physicians_reviews(study).filter(
+        encounter__in=standing.to_read, state=ReviewState.SKIPPED, rater__user__in=reviewers
+    )
+    return list(Counter(skips.values_list("encounter", flat=True)).values()).count(reviewers.count())
 
 
 def needs_every_turn(outcome: Outcome, rubric: Rubric) -> bool:

@@ -21,6 +21,7 @@ from ...acceptance.summary import headline
 from ...labels.acceptance import Pair, Standing, standing_of
 from ...labels.setup import reviewers_of, rubric_of
 from ...models import Acceptance, Review
+from ...reviewing.locked_order import skipped_by_everyone
 from ..access import unblinding
 from ..transcripts import labeled_transcript
 
@@ -66,6 +67,7 @@ def acceptance(request: HttpRequest, study: Study, number: int) -> HttpResponse:
         "standing": standing,
         "pairs": [(new, _title_of(new.encounter, titles)) for _, new in _differing(standing)],
         "has_reviewers": reviewers_of(study).exists(),
+        "skipped_by_everyone": skipped_by_everyone(standing),
         "waits_for": sorted(set(kept.exclude(kept_for=None).values_list("kept_for__name", flat=True))),
         "can_run_again": can_launch(memo.test.doctor),
         "remarks": typed.get("remarks", memo.test.remarks),

@@ -15,7 +15,6 @@ from annotation.reports.summary import summarize
 from annotation.reviewing.actions import reopen_review, skip_review
 from annotation.reviewing.assignments import lapse_abandoned
 from annotation.reviewing.sampling import draw_sample
-from annotation.reviewing.team import set_member
 from annotation.upkeep.deleting import delete_study
 from annotation.upkeep.integrity import stored_problems
 from encounters.errors import ConflictError
@@ -104,9 +103,14 @@ def test_what_nobody_could_rate_counts_against_the_model():
     assert progress(test)[1:3] == (0, 0)
     skip_review(review=take(bob), reason="Garbled", by=bob.user)
     assert progress(test) == ("undecided", 1, 1, 7)
+    assert Memo(test).criteria[0]["count"] == "1 of 1, including 1 that could not be rated"
+
+
+def test_in_a_team_of_one_her_skip_counts_against_the_model():
+    study = study_of()
+    test, ann = lock(study), make_rater("ann", study)
     skip_review(review=take(ann), reason="Garbled", by=ann.user)
-    set_member(study=study, user=bob.user, role="reviewer", is_active=False, by=None)
-    assert Memo(test).criteria[0]["count"] == "2 of 2, including 2 that could not be rated"
+    assert progress(test) == ("undecided", 1, 1, 7)
 
 
 def test_a_failed_encounter_counts_against_the_model_unread():

@@ -5,7 +5,8 @@ import pytest
 from annotation.acceptance.memo import Memo
 from annotation.discussion.hard_cases import join_discussion
 from annotation.labels.unblinding import note_unblinded
-from annotation.reviewing.actions import submit_review
+from annotation.reviewing.actions import skip_review, submit_review
+from annotation.reviewing.team import set_member
 from tests.annotation.acceptance.steps import lock, read, study_of, take
 from tests.annotation.discussion import steps as pages
 from tests.annotation.revising.steps import adding, change, question
@@ -46,6 +47,31 @@ def test_home_and_team_say_that_a_test_is_being_read_and_give_no_total():
     assert Memo(test).headline == "Pass"
     assert "6 of 6 physician reviews given" in pages.read(lead, "/")
     assert "acceptance test is being read" not in pages.read(lead, "/studies/study/team/")
+
+
+def test_replacing_a_physician_turns_no_skip_into_a_fault():
+    study = study_of(15)
+    lead, ann, bob = make_user("lead", study, "admin"), make_rater("ann", study), make_rater("bob", study)
+    note_unblinded(study=study, by=lead)
+    test, page, stuck = lock(study), "/studies/study/acceptance/1/", "Every active reviewer has skipped 1 transcript"
+    skip_review(review=take(ann), reason="Outside my field", by=ann.user)
+    assert stuck not in pages.read(lead, page)
+    set_member(study=study, user=bob.user, role="reviewer", is_active=False, by=None)
+    while review := take(ann):
+        read(review)
+    assert Memo(test).criteria[0]["count"] == "0 of 0"
+    assert stuck in pages.read(lead, page)
+    cat = make_rater("cat", study)
+    assert stuck not in pages.read(lead, page)
+    read(take(cat))
+    assert (Memo(test).headline, Memo(test).criteria[0]["count"]) == ("Pass", "0 of 6")
+
+
+def test_the_judges_page_tells_a_committee_that_it_needs_none():
+    study = study_of(2)
+    lead = make_user("lead", study, "admin")
+    note_unblinded(study=study, by=lead)
+    assert "An acceptance test of one model needs no judges" in pages.read(lead, "/studies/study/judges/")
 
 
 def test_an_admin_is_not_told_to_review_before_there_is_a_test_to_read_for():
