@@ -13,13 +13,13 @@ from django.utils import timezone
 from encounters import audit
 from encounters.errors import ConflictError, InputError
 from encounters.jobs.running import finishing, running_on
-from encounters.models import Case, Doctor, JobKind, Study, Turn, WorkState
-from encounters.models.statements import batched
+from encounters.models import Case, Doctor, JobKind, Study, WorkState
 from encounters.people import User
 from encounters.studies import lock_study
 from encounters.text import counted, digest, storable
 
 from ..labels.acceptance import open_tests
+from ..labels.copies import digests_of
 from ..labels.setup import scoring_of
 from ..labels.unblinding import require_unblinded_admin
 from ..labels.versions import current_rubric
@@ -177,12 +177,7 @@ def _scenarios(members: list[Member]) -> list[dict[str, Any]]:
 
 def transcripts_digest(encounters: Sequence[int]) -> str:
     """Of their words, in any order of the encounters."""
-    digests: dict[int, str] = {}
-    for some in batched(encounters, 100):
-        turns = Turn.objects.filter(encounter__in=some).order_by("encounter_id", "index")
-        for pk, *turn in turns.values_list("encounter", "speaker", "text", "tool_calls"):
-            digests[pk] = digest([digests.get(pk), turn])
-    return digest(sorted(digests.values()))
+    return digest(sorted(digests_of(encounters).values()))
 
 
 def _queue(test: Acceptance, members: list[Member]) -> None:
