@@ -1,4 +1,4 @@
-"""Print the pooled rates' tables of docs/methods.md, and exit with 1 if a target is missed."""
+"""Print the pooled rates' tables of docs/simulation.md, and exit with 1 if a target is missed."""
 
 import argparse
 import sys

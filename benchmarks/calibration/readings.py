@@ -1,4 +1,4 @@
-"""Print the tables of docs/methods.md on skipped transcripts and on repeats that share one reading."""
+"""Print the tables of docs/simulation.md on skipped transcripts and on repeats that share one reading."""
 
 import argparse
 from dataclasses import replace

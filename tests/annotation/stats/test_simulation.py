@@ -1,4 +1,4 @@
-"""A small run of the benchmark, which catches gross breaks. docs/methods.md has the full run."""
+"""A small run of the benchmark, which catches gross breaks. docs/simulation.md has the full run."""
 
 from functools import partial
 
