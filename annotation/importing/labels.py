@@ -113,7 +113,7 @@ def _counts(records: list[LabelRecord], rubric: Rubric) -> tuple[Counter[str], C
     return raters, answers
 
 
-def _summarize(summary: Summary, study: Study, labels: SortedLabels) -> Summary:
+def _summarize(summary: Summary, study: Study, labels: SortedLabels) -> None:
     summary.added = labels.added
     summary.restated = len(labels.restated)
     summary.warnings += [*labels.warnings, *_pooling(study, labels, is_stored=not summary.dry_run)]
@@ -124,7 +124,6 @@ def _summarize(summary: Summary, study: Study, labels: SortedLabels) -> Summary:
     if flags := labels.flags_left_out(rubric_to_meet(study)):
         named = listed(f"“{flag}”" for flag in flags)
         summary.lines.append(f"Flags that the files never mention count as not asked, and not as “no”: {named}.")
-    return summary
 
 
 def _pooling(study: Study, labels: SortedLabels, *, is_stored: bool) -> Iterator[str]:

@@ -11,8 +11,6 @@ from ..models import Codebook, Review
 from ..protocols import protocol_for
 from ..rubrics import Rubric
 
-_AT_ONCE = 500
-
 
 @dataclass(frozen=True)
 class Terms:
@@ -53,5 +51,5 @@ def restate(changed: Mapping[int, Terms]) -> None:
     for pk, terms in changed.items():
         reviews[terms].append(pk)
     for terms, pks in reviews.items():
-        for some in batched(pks, _AT_ONCE):
+        for some in batched(pks):
             Review.objects.filter(pk__in=some).update(**terms.as_fields())

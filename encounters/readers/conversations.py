@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..errors import InputError
@@ -21,8 +21,8 @@ class Conversation:
     system: list[str]
     turns: Turns
     as_written: Turns  # as they would be with no thought taken out, and no tool call counted as a turn
-    tool_calls: dict[int, tuple[ToolCall, ...]] = field(default_factory=dict)  # by place in `turns`
-    thoughts: dict[int, str] = field(default_factory=dict)
+    tool_calls: dict[int, tuple[ToolCall, ...]]  # by place in `turns`
+    thoughts: dict[int, str]
 
 
 def read_conversation(

@@ -63,11 +63,9 @@ class Mapper:
         self._met.add(written)
         return self.names[written]
 
-    def tables(
-        self, source: Source, roles: Sequence[Role], layouts: Layouts, notes: Notes, *, any_layout: bool = True
-    ) -> list[Table]:
+    def tables(self, source: Source, roles: Sequence[Role], layouts: Layouts, notes: Notes) -> list[Table]:
         """With their columns under their own headings. The roles and layouts only help to find the header."""
-        return read_tables(source, layouts, notes, aliases=self.aliases(roles), any_layout=any_layout, as_headed=True)
+        return read_tables(source, layouts, notes, aliases=self.aliases(roles), any_layout=True, as_headed=True)
 
     def aliases(self, roles: Sequence[Role]) -> dict[str, str]:
         """The role of each heading that is stated or sure to have one, as `read_tables` takes them."""

@@ -78,13 +78,13 @@ def doubt_grouping(proposal: Proposal, layout: Layout) -> None:
         could_group = is_id_of_rows or words & (_GROUP_WORDS | _VISIT_WORDS) or (words & _ID_WORDS and not groups)
         if are_single and could_group and not is_id_stated and not _tells_all_apart(proposal, name):
             proposal.ask(name, "Rows that share it may be one conversation.", ID)
-        elif words & (_GROUP_WORDS | _RUN_WORDS) and _divides(groups, values) and not _is_of_each_row(proposal, name):
+        elif words & (_GROUP_WORDS | _RUN_WORDS) and _divides(groups, values) and not _is_of_each_row(name):
             proposal.ask(name, "It differs between rows that share an id, so they may be separate runs.", RUN, ID)
     if is_id_of_rows and not proposal.is_open:
         proposal.ask(proposal.names(ID)[0], "No two rows share it, so each message would be a transcript.", ID)
 
 
-def _is_of_each_row(proposal: Proposal, name: str) -> bool:
+def _is_of_each_row(name: str) -> bool:
     """Such as `chat_message_id`."""
     return not {*CONTENT_KEYS, "turn", "time", "date"}.isdisjoint(words_in(name))
 

@@ -63,7 +63,7 @@ ROLES = {
         Role(MODEL, "Model", (*MODEL_KEYS, "model_name", "model_id", "model_slug", "llm")),
         Role(SCENARIO, "Scenario", ("scenario", "scenario_id", "scenario_slug", "scenario_name")),
         Role(VARIANT, "Variant", ("variant",)),
-        Role(SYSTEM_PROMPT, "System prompt", ("system_prompt", "system", "system_instruction"), is_prose),
+        Role(SYSTEM_PROMPT, "System prompt", ("system_prompt", "system", "system_instruction")),
         Role(TURN, "Turn number", ("turn", "turn_number", "turn_index", "message_index")),
         Role(TIME, "Time or order", (*TIME_NAMES, *ORDER_NAMES)),
         Role(RUN, "Run number", _RUN_NAMES, is_short),
