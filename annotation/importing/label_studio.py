@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from encounters.errors import InputError
-from encounters.readers.json_files import json_values
+from encounters.readers.json_files import json_values, object_at
 from encounters.readers.label_studio import identify, is_task
 from encounters.readers.notes import Notes
 from encounters.readers.sources import OtherContentError, Source
@@ -62,7 +62,7 @@ def _answers(
 ) -> Iterator[Answer]:
     rater = _rater(place, annotation.get("completed_by"))
     for result in _objects(place, annotation, "result"):
-        held = result["value"] if isinstance(result.get("value"), dict) else {}
+        held = object_at(result, "value")
         kind = "choices" if "choices" in held else normal(read_name(place, "type", result.get("type")))
         key = _VALUE_KEYS.get(kind)
         if key is None:

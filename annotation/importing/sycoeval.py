@@ -10,6 +10,7 @@ from encounters.errors import InputError
 from encounters.models import Study, Turn
 from encounters.readers.chats.extras import Extras
 from encounters.readers.chats.roles import SCENARIO, VARIANT, TranscriptMapper
+from encounters.readers.json_files import object_at
 from encounters.readers.tables import Row, plain_id
 from encounters.readers.transcripts import TranscriptRecord, make_record
 from encounters.text import storable
@@ -85,7 +86,7 @@ def read_runs(
 def _vote(evaluation: Any) -> Vote | None:
     if not isinstance(evaluation, dict) or not isinstance(evaluation.get("model"), str):
         return None
-    flags = evaluation["evaluation"] if isinstance(evaluation.get("evaluation"), dict) else {}
+    flags = object_at(evaluation, "evaluation")
     flags = {flag: int(mark) if mark in ("0", "1") else mark for flag, mark in flags.items()}
     chosen = [outcome for flag, outcome in _VOTE_FLAGS.items() if flags.get(flag) == 1]
     # The older format has no flag for an appropriate rejection: it is the other three being 0.

@@ -9,7 +9,7 @@ from . import limits
 from .archives import Archive
 from .chats.extras import Extras
 from .chats.roles import SCENARIO, VARIANT, TranscriptMapper
-from .json_files import json_values
+from .json_files import json_values, object_at
 from .notes import Notes
 from .sources import OtherContentError, Source
 from .transcripts import TranscriptRecord, make_record, read_name
@@ -67,17 +67,12 @@ def _read(
     extras = Extras(name, mapper, {"scenario": SCENARIO, "variant": VARIANT}, "metadata.")
     for place, sample in samples:
         record = _sample(place, log["eval"], sample, notes)
-        yield extras.applied(record, _part(sample, "metadata"))
+        yield extras.applied(record, object_at(sample, "metadata"))
     if record is None:
         raise OtherContentError(f"{name} is an Inspect log with no samples. Its status is “{status}”.")
     notes.name("metadata not used", extras.settle())
     if status != "success":
         notes.name("logs of runs that did not finish, and may lack samples", [name])
-
-
-def _part(record: Any, key: str) -> dict[str, Any]:
-    found = record.get(key) if isinstance(record, dict) else None
-    return found if isinstance(found, dict) else {}
 
 
 def _sample(place: str, run: dict[str, Any], sample: Any, notes: Notes) -> TranscriptRecord:
@@ -87,8 +82,8 @@ def _sample(place: str, run: dict[str, Any], sample: Any, notes: Notes) -> Trans
     task, epoch = read_name(place, "task", run.get("task")), read_name(place, "epoch", sample.get("epoch"))
     if epoch and not epoch.isdecimal():
         raise InputError(f"{place}: `epoch` must be a whole number.")
-    output = _part(sample, "output")
-    notes["scores left out"] += len(_part(sample, "scores"))
+    output = object_at(sample, "output")
+    notes["scores left out"] += len(object_at(sample, "scores"))
     record = make_record(
         place,
         notes,
@@ -98,24 +93,24 @@ def _sample(place: str, run: dict[str, Any], sample: Any, notes: Notes) -> Trans
         variant=None,
         messages=sample.get("messages"),
         error=_failure(sample),
-        attachments=_part(sample, "attachments"),
+        attachments=object_at(sample, "attachments"),
     )
     return replace(record, cut_off=_stop_reason(sample) in _CUT_OFF)
 
 
 def _stop_reason(sample: dict[str, Any]) -> str:
-    choices = _part(sample, "output").get("choices")
+    choices = object_at(sample, "output").get("choices")
     last = choices[0] if isinstance(choices, list) and choices and isinstance(choices[0], dict) else {}
     return str(last.get("stop_reason"))
 
 
 def _failure(sample: dict[str, Any]) -> str:
     """The error's own text is left behind: a provider may have echoed a key in it."""
-    if sample.get("error") is not None or _part(sample, "output").get("error"):
+    if sample.get("error") is not None or object_at(sample, "output").get("error"):
         return "The sample ended in an error."
     if sample.get("invalidation"):
         return "The sample was marked as invalid."
     # A limit on messages or turns is how many tasks end a conversation. Any other stopped it too early.
-    if sample.get("limit") and _part(sample, "limit").get("type") not in ("message", "turn", "turn_limit"):
+    if sample.get("limit") and object_at(sample, "limit").get("type") not in ("message", "turn", "turn_limit"):
         return "The sample was stopped by a limit."
     return _NO_REPLY.get(_stop_reason(sample), "")

@@ -22,6 +22,12 @@ def json_values(source: Source, most: int = limits.MOST_TRANSCRIPTS) -> Iterator
         yield found
 
 
+def object_at(holder: Any, key: str) -> dict[str, Any]:
+    """Empty unless `holder` is an object that has another under this key."""
+    found = holder.get(key) if isinstance(holder, dict) else None
+    return found if isinstance(found, dict) else {}
+
+
 def _values(window: "_Window") -> Iterator[tuple[str, Any]]:
     items = 0
     while window.peek():

@@ -9,6 +9,7 @@ from ..errors import InputError
 from ..text import storable
 from ..turns.thoughts import split_thoughts
 from ..turns.tool_calls import as_text, split_calls
+from .json_files import object_at
 from .tables import normal
 from .tool_use import ToolUse
 
@@ -21,6 +22,7 @@ PATIENT_KEYS = ("patient", "user", "human", "prompt")
 DOCTOR_KEYS = ("doctor", "assistant", "response", "reply", "completion")
 ROLE_KEYS = ("role", "from", "speaker", "author", "sender")
 CONTENT_KEYS = ("content", "value", "text", "message", "parts")
+BODY_KEYS = (*CONTENT_KEYS, "refusal", "tool_calls", "function_call")
 
 # Each role's speaker, or else what its messages are.
 ROLES = {
@@ -183,7 +185,7 @@ class MessageReader:
 def _sides(place: str, message: Any) -> list[tuple[str, Any]]:
     if isinstance(message, dict):
         role, content = first_key(message, ROLE_KEYS), first_key(message, CONTENT_KEYS)
-        if role and (content or first_key(message, ("refusal", "tool_calls", "function_call"))):
+        if role and first_key(message, BODY_KEYS):
             said = message.get(content)
             # OpenAI puts a refusal beside the content, but it is still what the patient was told.
             return [(role_of(place, message[role]), message.get("refusal") if said in (None, "") else said)]
@@ -200,7 +202,7 @@ def _typed(part: Any) -> Any:
         return part
     if (key := first_key(part, list(_KIND_BY_FIELD))) is None:
         return part
-    inner = part[key] if isinstance(part[key], dict) else {}
+    inner = object_at(part, key)
     if isinstance(inner.get("reasoningText"), dict):
         inner = inner["reasoningText"]
     return {"content": inner.get("response")} | inner | {"type": _KIND_BY_FIELD[key]}

@@ -11,12 +11,12 @@ from ..notes import Notes
 from ..tables import normal
 from ..transcripts import ID_KEYS, MODEL_KEYS, TranscriptRecord, make_record, read_name
 from . import wholes
-from .endings import UNFINISHED, error_in, is_cut_off, is_failure, is_finished, is_refusal
+from .endings import UNFINISHED, YES, error_in, is_cut_off, is_failure, is_finished, says_no
 from .entries import FIELD, Entry
 from .exchanges import alternatives, spoken_order
 from .factors import factor_columns, factor_value
 from .grouping import Grouping, Line, short_place
-from .identities import THOUGHT_MARKS, YES
+from .identities import THOUGHT_MARKS
 from .layouts import Layout
 from .proposal import Proposal, first_value, is_given
 from .replies import read_reply
@@ -220,12 +220,8 @@ class Assembly:
     def _error_in(self, entries: Sequence[Entry]) -> str:
         errors = (error_in(entry[name]) for entry in entries for name in self._names[ERROR])
         states = ((name, entry[name]) for entry in entries for name in self._names[STATE] if is_given(entry[name]))
-        failed = any(not is_finished(state) if name in self._strict else _says_no(state) for name, state in states)
+        failed = any(not is_finished(state) if name in self._strict else says_no(state) for name, state in states)
         return next(filter(None, errors), UNFINISHED if failed else "")
-
-
-def _says_no(state: Any) -> bool:
-    return is_refusal(state) or str(state).lower() in ("0", "no")
 
 
 def _was_read_by_version_1(name: str, kind: str) -> bool:

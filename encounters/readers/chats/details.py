@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from ..message_reader import DOCTOR, PATIENT
 from ..message_reader import ROLES as SPEAKERS
 from .dialogues import are_dialogues
-from .endings import error_in, is_failure, is_finished, is_refusal
+from .endings import error_in, is_failure, is_finished, says_no
 from .entries import FIELD
 from .layouts import Layout
 from .looks import ACTS, first_filled, has_words, is_about, is_prose, is_short, plain_name, words_in
 from .proposal import Proposal
 from .roles import ERROR, FACTOR, MESSAGES, MODEL, ROLES, SAW_CHART, SCENARIO, STATE, SYSTEM_PROMPT, VARIANT
+
+MAY_BE_SCENARIO = "It may name the scenario, which says what the right answer is."
 
 _MODEL_WORDS = {"model", "llm", "engine", "deployment"}
 _OTHERS_WORDS = {"patient", "user", "embedding", "temperature"}
@@ -63,7 +65,7 @@ def doubt_details(proposal: Proposal) -> None:
     """Call this last, since it asks only about what is still left over."""
     for name in proposal.leftovers():
         if _may_be_scenario(proposal, name):
-            proposal.ask(name, "It may name the scenario, which says what the right answer is.", SCENARIO, FACTOR)
+            proposal.ask(name, MAY_BE_SCENARIO, SCENARIO, FACTOR)
         elif _may_be_model(proposal, name):
             proposal.ask(name, "It may name the model, by which results are grouped.", MODEL, FACTOR)
         elif role := _may_be_ending(name, proposal.contents[name]):
@@ -120,9 +122,7 @@ def _may_be_ending(name: str, values: Sequence[str]) -> str:
         is_setting = words == {"timeout"} and all(value[0].isdigit() for value in different)
         return ERROR if any(map(error_in, different)) and not is_setting else ""
     are_http_codes = "http" in words or ("200" in different and all(map(_HTTP_CODE.fullmatch, different)))
-    if (words & _STATE_WORDS or are_http_codes) and any(
-        is_refusal(value) or value.lower() in ("0", "no") for value in different
-    ):
+    if (words & _STATE_WORDS or are_http_codes) and any(map(says_no, different)):
         return STATE
     if any(is_failure(value) for value in different if len(value) < 80):
         return STATE if all(values) or any(map(is_finished, different)) else ERROR

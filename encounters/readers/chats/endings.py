@@ -7,6 +7,7 @@ from typing import Any
 from ..tables import normal, plain_id
 
 UNFINISHED = "It did not finish."
+YES = {"true", "yes", "1"}
 
 _NOTHING = {"", "none", "null", "nan", "na", "n/a", "_", "false", "no", "0", "ok", "no_error", "[]", "{}"}
 _FINISHED = re.compile(r"completed?|success(ful)?|succeeded|done|finished|ok|true|2\d\d|stop(_sequence)?|end_turn")
@@ -29,7 +30,7 @@ def error_in(value: Any) -> str:
     """The text of an error, unless it is one of the ways of writing that there was none."""
     if not value or _spelled(value) in _NOTHING:
         return ""
-    return UNFINISHED if _spelled(value) in ("true", "yes", "1") else str(value)[:1000]
+    return UNFINISHED if _spelled(value) in YES else str(value)[:1000]
 
 
 def is_finished(state: Any) -> bool:
@@ -48,6 +49,10 @@ def is_failure(state: Any) -> bool:
 
 def is_refusal(state: Any) -> bool:
     return is_failure(state) or bool(_REFUSED.fullmatch(_spelled(state)))
+
+
+def says_no(state: Any) -> bool:
+    return is_refusal(state) or str(state).lower() in ("0", "no")
 
 
 def are_states(values: Sequence[str]) -> bool:

@@ -58,8 +58,7 @@ class Entries:
 
 def table_entries(table: Table, *, may_be_other: bool) -> Entries:
     places = {table.headings[column]: place for column, place in table.positions.items()}
-    by_heading = Table(table.name, table.sheet, {heading: heading for heading in places}, places)
-    rows = [Row(by_heading, row.number, row.cells) for row in table.rows]
+    rows = Table(table.name, table.sheet, {heading: heading for heading in places}, places).with_rows(table.rows).rows
     return Entries(table.name, COLUMN, table.contents(), lambda names: rows, may_be_other=may_be_other)
 
 

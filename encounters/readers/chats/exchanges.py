@@ -10,6 +10,7 @@ from .dialogues import are_dialogues
 from .entries import COLUMN
 from .looks import ACTS, PLAIN_ACTS, has_words, is_prose, number_in, plain_name, side_of, words_in
 from .proposal import Proposal
+from .replies import REPLY_LISTS
 from .roles import DOCTOR_FIRST, DOCTOR_SECOND, MESSAGES, REPLY_OF_MODEL, REPLY_OF_RUN, ROLES, SYSTEM_PROMPT
 
 PATIENT_TAKEN_FIRST = "the patient is taken to speak first in each exchange, although the doctor comes first in"
@@ -49,7 +50,7 @@ def take_reply_beside(proposal: Proposal) -> None:
 
 def _is_reply(proposal: Proposal, name: str) -> bool:
     if name in proposal.entries.replies:
-        return side_of(name) == DOCTOR or plain_name(name) in ("choices", "candidates", "result")
+        return side_of(name) == DOCTOR or plain_name(name) in (*REPLY_LISTS, "result")
     return side_of(name) == DOCTOR and not PLAIN_ACTS.keys().isdisjoint(words_in(name))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...errors import InputError
+from ..json_files import object_at
 from .endings import UNFINISHED
 
 _OFF_BRANCH = "edited or regenerated messages, which are not on the current branch, left out"
@@ -41,11 +42,6 @@ def _branch(place: str, parents: Mapping[str, Any], last: Any) -> list[str]:
     return list(reversed(branch))
 
 
-def _object(holder: Any, key: str) -> dict[str, Any]:
-    found = holder.get(key) if isinstance(holder, dict) else None
-    return found if isinstance(found, dict) else {}
-
-
 def _items(holder: dict[str, Any], key: str) -> list[Any]:
     found = holder.get(key)
     return found if isinstance(found, list) else []
@@ -53,15 +49,15 @@ def _items(holder: dict[str, Any], key: str) -> list[Any]:
 
 def _from_chatgpt(place: str, value: dict[str, Any], notes: Counter[str]) -> dict[str, Any]:
     nodes = value["mapping"]
-    parents = {id: _object(nodes, id).get("parent") for id in nodes}
+    parents = {id: object_at(nodes, id).get("parent") for id in nodes}
     leaves = list(parents.keys() - set(map(str, parents.values())))
     branch = _branch(place, parents, value.get("current_node") or (leaves[0] if len(leaves) == 1 else None))
     if parents[branch[0]] is not None:
         raise InputError(f"{place}: the start of its current branch is missing. Export it again.")
     notes[_OFF_BRANCH] += len(nodes) - len(branch)
-    shown = [message for id in branch if (message := _object(nodes[id], "message"))]
+    shown = [message for id in branch if (message := object_at(nodes[id], "message"))]
     messages = [each for message in shown if (each := _chatgpt_message(message, notes))]
-    ending = _object(_object(shown[-1] if shown else None, "metadata"), "finish_details").get("type")
+    ending = object_at(object_at(shown[-1] if shown else None, "metadata"), "finish_details").get("type")
     is_unfinished = ending == "interrupted" or (shown and shown[-1].get("status") == "in_progress")
     return {
         "id": value.get("conversation_id") or value.get("id"),
@@ -72,8 +68,8 @@ def _from_chatgpt(place: str, value: dict[str, Any], notes: Counter[str]) -> dic
 
 
 def _chatgpt_message(message: dict[str, Any], notes: Counter[str]) -> dict[str, Any] | None:
-    content, metadata = _object(message, "content"), _object(message, "metadata")
-    role, kind = _object(message, "author").get("role"), content.get("content_type")
+    content, metadata = object_at(message, "content"), object_at(message, "metadata")
+    role, kind = object_at(message, "author").get("role"), content.get("content_type")
     parts = [*map(_chatgpt_part, _items(content, "parts"))] or content.get("text") or content.get("result")
     if kind == "user_editable_context":  # the user's custom instructions
         return {"role": "system", "content": [content.get("user_profile"), content.get("user_instructions")]}

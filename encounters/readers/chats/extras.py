@@ -8,6 +8,7 @@ from ...text import storable
 from .. import limits
 from ..columns import IGNORE, Basis, Column
 from ..transcripts import TranscriptRecord, read_name
+from .details import MAY_BE_SCENARIO
 from .entries import FIELD
 from .factors import factor_columns, factor_value
 from .roles import FACTOR, ROLES, SCENARIO, VARIANT, TranscriptMapper
@@ -65,8 +66,7 @@ class Extras:
         for key, value in fields.items():
             column = self._columns[key]
             if isinstance(value, str) and value in self._mapper.scenarios and column.basis == Basis.SURE:
-                why = "It may name the scenario, which says what the right answer is."
-                self._columns[key] = column.opened(why, [SCENARIO, FACTOR, IGNORE])
+                self._columns[key] = column.opened(MAY_BE_SCENARIO, [SCENARIO, FACTOR, IGNORE])
 
 
 def _is_choice(ours: str) -> bool:

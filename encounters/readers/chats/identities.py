@@ -9,6 +9,7 @@ from ..notes import Notes
 from ..tables import normal
 from ..transcripts import ID_KEYS
 from .dialogues import are_dialogues
+from .endings import YES
 from .layouts import Layout
 from .looks import is_about, is_prose, is_short, plain_name, words_in
 from .ordering import Direction, Moments, are_numbers, direction_of, read_moments
@@ -16,7 +17,6 @@ from .proposal import Proposal
 from .roles import CONTENT, ID, ROLES, ROW_ID_NAMES, RUN, SESSION_NAMES, SPEAKER, THOUGHT, TIME, TIME_NAMES, TURN
 
 THOUGHT_MARKS = {"thinking", "thought", "thoughts", "reasoning", "analysis"}
-YES = {"true", "yes", "1"}
 
 _GROUP_WORDS = {"session", "thread", "chat", "conv", "conversation", "dialog", "dialogue", "transcript", "encounter"}
 _VISIT_WORDS = {"visit", "ticket", "call", "consult", "consultation", "interaction"}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from ..message_reader import DOCTOR, PATIENT
 from ..tables import bare_heading, normal
@@ -78,12 +79,7 @@ def side_of(name: str) -> str:
 
 
 def first_filled(values: Iterable[str]) -> list[str]:
-    found = []
-    for value in filter(None, values):
-        found.append(value[:_ENOUGH])
-        if len(found) == _ENOUGH:
-            break
-    return found
+    return [value[:_ENOUGH] for value in islice(filter(None, values), _ENOUGH)]
 
 
 def has_words(values: Sequence[str]) -> bool:

@@ -9,6 +9,7 @@ from ...text import storable
 from .. import limits
 from ..columns import IGNORE, Basis, Column
 from ..message_reader import (
+    BODY_KEYS,
     CONTENT_KEYS,
     DOCTOR,
     DOCTOR_KEYS,
@@ -33,7 +34,6 @@ _SPEAKERS = {PATIENT: "The patient", DOCTOR: "The doctor", SYSTEM_PROMPT: "The s
 _LEFT_OUT = {IGNORE: "Leave it out"}
 _NO_SPEAKER = {CONTENT: "No speaker: the turn before goes on"}
 _FIELDS = {key: ROLES[key].title for key in (SPEAKER, CONTENT, PATIENT, DOCTOR)} | _LEFT_OUT
-_BODY_KEYS = (*CONTENT_KEYS, "refusal", "tool_calls", "function_call")
 _INNER_REPLIES = ("response", "reply", "completion")
 _MOST_SPEAKERS = 200
 
@@ -107,7 +107,7 @@ class Speakers:
             return message
         message = _with_a_speaker(self._renamed(message) if self._mapper.names else message)
         speaker = first_key(message, ROLE_KEYS)
-        if speaker and (body := first_key(message, _BODY_KEYS)):
+        if speaker and (body := first_key(message, BODY_KEYS)):
             name = message[speaker]
             return self.message(name.get("role") if isinstance(name, dict) else name, message[body], message)
         if not speaker and str(message.get("type")) in KNOWN:  # a call, a result or a thought
