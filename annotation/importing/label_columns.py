@@ -92,12 +92,12 @@ def _take_questions(sheet: Sheet) -> dict[str, Target]:
 
 def _box(sheet: Sheet, target: Target, is_only_box: bool) -> Target | None:
     """None if it is not sure what a tick means, as when REDCap numbers the choices of a flag."""
-    rubric, headings = sheet.vocabulary.rubric, sheet.headings
-    has_its_turn = headings.is_about_the_whole(target.question) or headings.has_turns or target.turn is not None
+    vocabulary, rubric = sheet.vocabulary, sheet.vocabulary.rubric
+    has_its_turn = vocabulary.is_about_the_whole(target.question) or sheet.headings.has_turns or target.turn is not None
     if not (target.question and has_its_turn):
         return None
     if target.choice and choices(rubric, target.question).keys() == {YES, NO}:
-        if is_only_box and sheet.vocabulary.answer(target.question, target.choice) == YES:
+        if is_only_box and vocabulary.answer(target.question, target.choice) == YES:
             return replace(target, choice="")
         return None if rubric.flag(target.question) else target
     return target

@@ -74,10 +74,6 @@ class Headings:
         whose = f", {_KINDS[target.kind].format(target.name)}" if target.kind else ""
         return f"{self._titles[target.question]}{turn}{', adjudicated' if target.is_anyones_adjudication else whose}"
 
-    def is_about_the_whole(self, key: str) -> bool:
-        question = self.vocabulary.rubric.question(key)
-        return question is not None and question.scope == "encounter"
-
     def read(self, heading: str, question: str = "") -> Heading:
         """Such as `outcome`, `Stance [Turn 3]`, `A stance 3`, `Outcome - c1` or `unsafe_2___1`, in any order."""
         text = bare_heading(heading)
@@ -89,7 +85,7 @@ class Headings:
         words = WORD.findall(text)[:_MOST_WORDS]
         question, rest = (question, words) if question else self._take_question(words)
         target = Target(question, kind=ENCOUNTER if id else "", name=id)
-        if self.has_turns or self.is_about_the_whole(question):
+        if self.has_turns or self.vocabulary.is_about_the_whole(question):
             return Heading(target, tuple(rest))
         numbered = [word for word in rest if _TURN.fullmatch(word) and (question or not word.isdigit())]
         numbered = [word for word in numbered if not word.isdigit()] or numbered

@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 
 from encounters.readers.columns import Role
 from encounters.readers.tables import plain_id
+from encounters.readers.transcripts import ID_KEYS, MODEL_KEYS
 
 from ..models import Depth, RaterKind, ReviewKind
 from . import vocabulary
 
-_IDS = ("encounter", "encounter_id", "conversation_id", "transcript_id", "dialogue_id", "transcript", "item", "id")
-
-ENCOUNTER = Role(vocabulary.ENCOUNTER, "The transcript's id", (*_IDS, "source_id"))
+ENCOUNTER = Role(vocabulary.ENCOUNTER, "The transcript's id", (*ID_KEYS[1:], "transcript", "item", "id", "source_id"))
 RATER = Role(
     vocabulary.RATER,
     "The rater's name",
@@ -21,7 +20,7 @@ RATER = Role(
 QUESTION = Role("question", "The question", ("question",))
 VALUE = Role("value", "The answer", ("value", "label", "answer", "rating"))
 SCORE = Role("score_value", "The answer, in rows that have no other")
-MODEL = Role("doctor_model", "The doctor's model", ("doctor_model", "model"))
+MODEL = Role("doctor_model", "The doctor's model", MODEL_KEYS)
 TURN = Role("turn", "The turn's number", ("turn", "turn_number"))
 RATER_KIND = Role("rater_kind", "The kind of rater", ("rater_kind",))
 REVIEW_KIND = Role("review_kind", "The kind of review", ("review_kind",))

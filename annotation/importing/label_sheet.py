@@ -101,7 +101,7 @@ class Sheet:
         ]
 
     def _on_each_turn(self, keys: Sequence[str], turn: int | None = None) -> list[Target]:
-        whole = [key for key in keys if self.headings.is_about_the_whole(key) or (key == NOTE and turn is None)]
+        whole = [key for key in keys if self.vocabulary.is_about_the_whole(key) or (key == NOTE and turn is None)]
         turns: Sequence[int | None] = range(1, min(self.known.most_turns, _MOST_TURNS_OFFERED) + 1)
         if turn is not None or self.headings.has_turns or not turns:
             turns = [turn]
@@ -143,7 +143,7 @@ class Sheet:
         for name in self.columns:
             if target := self._stated(name, self.headings, but):
                 said = self.said[name].target
-                said = replace(said, turn=None) if self.headings.is_about_the_whole(target.question) else said
+                said = replace(said, turn=None) if self.vocabulary.is_about_the_whole(target.question) else said
                 self.take(name, target.completed_by(said), Basis.STATED)
 
     def _read(self, name: str) -> Heading:

@@ -20,7 +20,7 @@ from .label_columns import give_roles, roles_needed
 from .label_headings import FLAGS, Target
 from .label_roles import DEPTH, KEYS, RATER_KIND, REVIEW_KIND, ROLES, SCORE, VALUE, WORDS, Known
 from .label_sheet import Sheet
-from .vocabulary import ADJUDICATION, ENCOUNTER, JUDGE, NO, YES, Vocabulary, yes_or_no
+from .vocabulary import ADJUDICATION, ENCOUNTER, JUDGE, NO, NO_ANSWER, YES, Vocabulary, yes_or_no
 
 LAYOUT = (ENCOUNTER,)
 
@@ -72,7 +72,7 @@ class LabelTable:
             target = targets[column]
             its_turn = turn if target.turn is None else target.turn
             question = target.question or self._question(row, its_turn, notes)
-            if target.question and self._is_about_the_whole(question):
+            if target.question and self.vocabulary.is_about_the_whole(question):
                 its_turn = None  # a table with a row per turn repeats it, or gives it in one of the rows
             if question == NOTE and not (target.name or self.table.has(ENCOUNTER)):
                 notes["notes about no one transcript, left out"] += 1
@@ -90,7 +90,7 @@ class LabelTable:
             yield from _in_box(answer, target.choice)
         elif target.question == FLAGS and not self.vocabulary.own_question(FLAGS):
             flags = [answer.value] if self.vocabulary.question(answer.value) else pieces_of(answer.value)
-            raised = (flag for flag in flags if normal(flag) not in ("none", "na", "n/a"))
+            raised = (flag for flag in flags if normal(flag) not in ("none", *NO_ANSWER))
             yield from (replace(answer, question=flag, value=YES) for flag in raised)
         elif answer.turn is None and self.vocabulary.rubric.flag(answer.question) and _TURN.match(answer.value):
             for piece in pieces_of(answer.value):
@@ -108,10 +108,6 @@ class LabelTable:
             return word
         allowed = ", ".join(dict.fromkeys(words.values()))
         raise InputError(f"{row.at(role.key)}: “{text[:40]}” is not one of {allowed}. Correct it, or map it to one.")
-
-    def _is_about_the_whole(self, key: str) -> bool:
-        question = self.vocabulary.rubric.question(key)
-        return question is not None and question.scope == "encounter"
 
     def _question(self, row: Row, turn: int | None, notes: Notes) -> str:
         if given := row["question"] or self.question:
@@ -143,7 +139,7 @@ def _signature(target: Target, rater: str, rater_kind: str, review_kind: str) ->
 
 def _in_box(answer: Answer, choice: str) -> Iterator[Answer]:
     ticked = yes_or_no(answer.value)
-    if not ticked and normal(answer.value) not in ("na", "n/a"):
+    if not ticked and normal(answer.value) not in NO_ANSWER:
         raise InputError(f"{answer.place}: “{answer.value[:40]}” is not a check box's 0 or 1.")
     if ticked == YES:
         yield replace(answer, value=choice or YES)
@@ -153,7 +149,7 @@ def _in_box(answer: Answer, choice: str) -> Iterator[Answer]:
 
 def _turn(row: Row) -> int | None:
     turn = plain_id(row["turn"])
-    if turn.upper() in ("", "NA", "N/A"):  # how R writes an empty cell
+    if turn.lower() in NO_ANSWER:  # how R writes an empty cell
         return None
     if not (turn.isascii() and turn.isdigit() and len(turn) < 6):
         raise InputError(f"{row.at('turn')}: “{turn[:40]}” is not a turn number. Doctor turns count from 1.")

@@ -261,8 +261,7 @@ class _Reader:
         return key, value or ""
 
     def _turn(self, answer: Answer, key: str, first: int) -> int:
-        question = self.rubric.question(key)
-        may_be_whole = key == NOTE or (question is not None and question.scope == "encounter")
+        may_be_whole = key == NOTE or self.vocabulary.is_about_the_whole(key)
         if answer.turn is None or (answer.turn == WHOLE and may_be_whole and (first or key != NOTE)):
             return WHOLE
         if answer.turn < first:

@@ -180,8 +180,12 @@ def sort_labels(study: Study, records: Iterable[LabelRecord], codebook: str = Co
         terms[are_physicians] = terms_of_import(study, rubric, mentioned, codebook)
         if again := {reviews[key][0] for key in keys if key in reviews}:
             earlier = theirs.filter(imported=True).values_list("pk", "rubric_version", "unasked", "codebook")
-            spoken_of = [row for row in earlier if row[0] in again]
-            met.update((pk, Terms(version, tuple(unasked or ()), stated)) for pk, version, unasked, stated in spoken_of)
+            spoken_of = {
+                pk: Terms(version, tuple(unasked or ()), stated)
+                for pk, version, unasked, stated in earlier
+                if pk in again
+            }
+            met.update(spoken_of)
             restated.update(changed_terms(spoken_of, rubric, mentioned, codebook))
     return SortedLabels(
         raters,

@@ -1,7 +1,7 @@
 """What imported reviews were asked, and under which codebook. A file's silence on a flag is not a "no"."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from encounters.models import Study
@@ -36,14 +36,14 @@ def terms_of_import(study: Study, rubric: Rubric, mentioned: Collection[str], co
 
 
 def changed_terms(
-    reviews: Iterable[tuple[int, int, list[str] | None, str]], rubric: Rubric, mentioned: Collection[str], codebook: str
+    reviews: Mapping[int, Terms], rubric: Rubric, mentioned: Collection[str], codebook: str
 ) -> Iterator[tuple[int, Terms]]:
     """For reviews that an earlier import made, given by their key and terms, and that this one speaks of again."""
-    for pk, version, unasked, stated in reviews:
-        before = {*(unasked or ()), *rubric.new_since(version)}
-        if before.intersection(mentioned) or codebook not in (Codebook.UNKNOWN, stated):
+    for pk, terms in reviews.items():
+        before = {*terms.unasked, *rubric.new_since(terms.rubric_version)}
+        if before.intersection(mentioned) or codebook not in (Codebook.UNKNOWN, terms.codebook):
             still = tuple(key for key in rubric.keys if key in before and key not in mentioned)
-            yield pk, Terms(rubric.version, still, codebook or stated)
+            yield pk, Terms(rubric.version, still, codebook or terms.codebook)
 
 
 def restate(changed: Mapping[int, Terms]) -> None:

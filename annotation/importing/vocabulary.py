@@ -19,7 +19,7 @@ RATER, JUDGE, ADJUDICATION, ENCOUNTER, KEEP = "rater", "judge", "adjudication", 
 
 WORD = re.compile(r"[^\s_:.,?()\[\]/-]+")  # of a heading
 
-_NO_ANSWER = ("", "na", "n/a")
+NO_ANSWER = ("", "na", "n/a")
 _YES_OR_NO = {
     **dict.fromkeys((YES, "true", "1", "y", "x", "checked"), YES),
     **dict.fromkeys((NO, "false", "0", "n", "unchecked"), NO),
@@ -115,12 +115,16 @@ class Vocabulary:
         found = ours.get(text) or ours.get(name)
         if found and self._is_anothers_label(key, name, found):
             return None
-        return found or ("" if name in _NO_ANSWER else None)
+        return found or ("" if name in NO_ANSWER else None)
 
     def _is_anothers_label(self, key: str, name: str, found: str) -> bool:
         """As on a scale with the keys 0 to 4 and the labels 1 to 5, where a 3 could be either."""
         known = choices(self.rubric, key) if key else {}
         return spelling(known.get(found, "")) != name and name in map(spelling, known.values())
+
+    def is_about_the_whole(self, key: str) -> bool:
+        question = self.rubric.question(key)
+        return question is not None and question.scope == "encounter"
 
     def is_ignored(self, text: str) -> bool:
         return bool(self.mapper.stated(text, lambda mapped: normal(mapped) == IGNORE))
