@@ -125,7 +125,7 @@ def _take_leftover(sheet: Sheet, name: str, repeats: list[tuple[int, int]]) -> N
     elif sheet.known.has_rater and not sheet.holder(RATER) and sheet.may_name_raters(name) and len(cells.held) > 1:
         sheet.ask(name, "It may name several raters, who would be taken for one.", [RATER])
     else:
-        sheet.leave_out(name)
+        sheet.leave_out([name])
 
 
 def _is_unanswered(sheet: Sheet, said: Target) -> bool:
@@ -177,9 +177,9 @@ def _take_unexplained_answers(sheet: Sheet, name: str) -> None:
     said = sheet.said[name]
     doubt = doubt_of(" ".join(said.rest)) if sheet.has_answers else None
     if doubt == Doubt.OTHER and not sheet.cells[name].has_a_word():
-        sheet.leave_out(name)
+        sheet.leave_out([name])
     elif doubt in (Doubt.SETTLED, Doubt.MODEL) and sheet.holder(RATER):
-        sheet.leave_out(name, _NOT_A_RATERS)
+        sheet.leave_out([name], _NOT_A_RATERS)
     elif sheet.holder(QUESTION):
         sheet.ask(name, "It seems to hold answers.", [VALUE, *sheet.authors_for(name)])
     elif any(each.kind == ENCOUNTER.key for each in sheet.targets.values()) and not said.target.kind:

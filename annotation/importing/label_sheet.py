@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from encounters.readers.columns import Basis, Column, Role
-from encounters.readers.forms import Form
+from encounters.readers.forms import Form, FormColumns
 from encounters.readers.rater_names import heads_raters
 from encounters.readers.tables import UNNAMED, normal
 
@@ -17,7 +17,7 @@ from .vocabulary import ADJUDICATION, IGNORE, JUDGE, Vocabulary
 _MOST_TURNS_OFFERED = 20
 
 
-class Sheet:
+class Sheet(FormColumns):
     """It starts with the roles that are stated, or sure from a heading alone. `targets` are the columns of answers."""
 
     def __init__(self, form: Form, vocabulary: Vocabulary, known: Known, *, question: str, one_rater: bool) -> None:
@@ -32,12 +32,6 @@ class Sheet:
         self._take_stated()
 
     # What is known so far
-
-    def holder(self, role: Role) -> str:
-        return next((name for name, column in self.columns.items() if column.role == role.key), "")
-
-    def free(self) -> list[str]:
-        return [name for name, column in self.columns.items() if column.is_open and not column.why]
 
     @property
     def has_answers(self) -> bool:
@@ -58,7 +52,7 @@ class Sheet:
         return [name for name, target in self.targets.items() if not target.rater and target.question != NOTE]
 
     def may_name_raters(self, name: str) -> bool:
-        return heads_raters(self.form.captions.get(name) or name) and not self.cells[name].has_an_answer()
+        return heads_raters(self.wording(name)) and not self.cells[name].has_an_answer()
 
     # Deciding
 
@@ -70,10 +64,6 @@ class Sheet:
         self.targets.pop(name, None)
         column = self.columns[name]
         self.columns[name] = column.opened(why, self._titles(likely) | {IGNORE: column.choices[IGNORE]})
-
-    def leave_out(self, name: str, note: str = "columns not used") -> None:
-        self.form.notes.name(note, [name])
-        self.columns[name] = self.columns[name].taken_as(IGNORE)
 
     # Choices
 
@@ -137,9 +127,7 @@ class Sheet:
 
     def _take_stated(self) -> None:
         """`rater` is the column that names the raters, or, if it is said of several, each is one rater's."""
-        mapper = self.form.mapper
-        called_raters = [name for name in self.columns if mapper.stated(name, lambda ours: normal(ours) == RATER.key)]
-        but = [ENCOUNTER.key] if len(called_raters) > 1 else [ENCOUNTER.key, RATER.key]
+        but = [ENCOUNTER.key] if len(self.called(RATER)) > 1 else [ENCOUNTER.key, RATER.key]
         for name in self.columns:
             if target := self._stated(name, self.headings, but):
                 said = self.said[name].target

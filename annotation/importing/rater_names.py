@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from encounters.readers.columns import Basis, Column
+from encounters.readers.mapping import LEAVE_OUT
 from encounters.readers.rater_names import Doubt, doubt_of
 from encounters.readers.tables import normal
 
@@ -16,7 +17,7 @@ _CHOICES = {
     ADJUDICATION: "An adjudication",
     JUDGE: "A judge",
     KEEP: "A rater like the others",
-    IGNORE: "Leave it out",
+    IGNORE: LEAVE_OUT.title,
 }
 
 

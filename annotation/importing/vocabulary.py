@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from encounters.errors import InputError
 from encounters.readers import columns
-from encounters.readers.mapping import Mapper, parse_map, spelling
+from encounters.readers.mapping import LEAVE_OUT, Mapper, parse_map, spelling
 from encounters.readers.tables import normal, plain_id
 from encounters.text import listed
 
@@ -166,7 +166,7 @@ class Vocabulary:
         raise UnknownNamesError("\n".join([message, *advice]), place, list(self._unknown))
 
     def _open(self, unknown: Unknown) -> columns.Column:
-        offered = choices(self.rubric, unknown.question) | {IGNORE: "Leave it out"}
+        offered = choices(self.rubric, unknown.question) | {IGNORE: LEAVE_OUT.title}
         if not unknown.question:
             return columns.Column(unknown.name, [], offered, kind="question")
         return columns.Column(f"{unknown.question}:{unknown.name}", [], offered, kind="answer")

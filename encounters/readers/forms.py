@@ -1,7 +1,7 @@
 """What form tools add to a table of answers: header rows, columns of their own, and responses that do not count."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 
 from .columns import IGNORE, Basis, Column, Role
@@ -180,6 +180,33 @@ class Form:
             else:
                 kept.append(row)
         self.table = self.table.with_rows(kept)
+
+
+class FormColumns:
+    """The columns of one form, while their roles are being worked out."""
+
+    form: Form
+    columns: dict[str, Column]
+
+    def holder(self, role: Role) -> str:
+        return next((name for name, column in self.columns.items() if column.role == role.key), "")
+
+    def free(self) -> list[str]:
+        return [name for name, column in self.columns.items() if column.is_open and not column.why]
+
+    def wording(self, name: str) -> str:
+        return self.form.captions.get(name) or name
+
+    def called(self, role: Role) -> list[str]:
+        """Those that the mapping gives this role, however many they are."""
+        return [
+            name for name in self.form.contents if self.form.mapper.stated(name, lambda ours: normal(ours) == role.key)
+        ]
+
+    def leave_out(self, names: Iterable[str], note: str = "columns not used") -> None:
+        for name in names:
+            self.form.notes.name(note, [name])
+            self.columns[name] = self.columns[name].taken_as(IGNORE)
 
 
 def _differ(row: Row, other: Row, answers: Sequence[str]) -> bool:

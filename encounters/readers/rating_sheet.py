@@ -1,10 +1,10 @@
 """The columns of one table of ratings, while their roles are being worked out."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from .columns import IGNORE, Basis, Column, Role
-from .forms import Form
+from .columns import Basis, Column, Role
+from .forms import Form, FormColumns
 from .rating_labels import RatingLabels
 from .tables import normal
 
@@ -28,7 +28,7 @@ def all_of(role: Role, heading: str) -> str:
     return f"{role.key}:{' '.join(heading.replace('=', ' ').split())}"
 
 
-class RatingSheet:
+class RatingSheet(FormColumns):
     """It starts with the roles that are stated, or sure from a heading alone."""
 
     def __init__(self, form: Form, labels: RatingLabels, raters: Collection[str] = ()) -> None:
@@ -39,21 +39,12 @@ class RatingSheet:
         self.columns = self._assign()
         self.first = next(iter(self.columns))
 
-    def holder(self, role: Role) -> str:
-        return next((name for name, column in self.columns.items() if column.role == role.key), "")
-
     def each_one(self, role: Role) -> list[str]:
         """The columns that are each one rater's, or each one item's."""
         return [name for name, column in self.columns.items() if column.key == role.key and column.argument]
 
-    def free(self) -> list[str]:
-        return [name for name, column in self.columns.items() if column.is_open and not column.why]
-
     def is_stated(self, name: str) -> bool:
         return self.columns[name].basis == Basis.STATED
-
-    def wording(self, name: str) -> str:
-        return self.form.captions.get(name) or name
 
     def labels_in(self, name: str) -> list[str]:
         spelled = {text: self.labels.roughly(text) for text in set(self.contents[name])}
@@ -64,11 +55,6 @@ class RatingSheet:
 
     def ask(self, name: str, why: str, *likely: str) -> None:
         self.columns[name] = self.columns[name].opened(why, likely)
-
-    def leave_out(self, names: Iterable[str]) -> None:
-        for name in names:
-            self.form.notes.name("columns not used", [name])
-            self.take(name, IGNORE)
 
     def with_choices(self) -> list[Column]:
         titles = [(RATER, "One rater's ratings"), (ITEM, "The ratings of one item")]
@@ -86,7 +72,7 @@ class RatingSheet:
             strictly = [ITEM, replace(RATER, names=(RATER.key,)), replace(LABEL, names=(LABEL.key,))]
             columns = self.form.assign(strictly, named)
         # `rater` is the column that names the raters, or, if it is said of several, each is one rater's.
-        called = [name for name in columns if self.form.mapper.stated(name, lambda ours: normal(ours) == RATER.key)]
+        called = self.called(RATER)
         for name in [*named, *(called if len(called) > 1 else ())]:
             columns[name] = columns[name].taken_as(all_of(RATER, name), basis=Basis.STATED)
         return columns

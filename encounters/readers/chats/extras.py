@@ -7,13 +7,14 @@ from typing import Any
 from ...text import storable
 from .. import limits
 from ..columns import IGNORE, Basis, Column
+from ..mapping import LEAVE_OUT
 from ..transcripts import TranscriptRecord, read_name
 from .details import MAY_BE_SCENARIO
 from .entries import FIELD
 from .factors import factor_columns, factor_value
 from .roles import FACTOR, ROLES, SCENARIO, VARIANT, TranscriptMapper
 
-_CHOICES = {key: ROLES[key].title for key in (SCENARIO, VARIANT, FACTOR)} | {IGNORE: "Leave it out"}
+_CHOICES = {key: ROLES[key].title for key in (SCENARIO, VARIANT, FACTOR)} | {IGNORE: LEAVE_OUT.title}
 
 
 class Extras:

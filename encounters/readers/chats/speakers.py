@@ -8,6 +8,7 @@ from ...errors import InputError
 from ...text import storable
 from .. import limits
 from ..columns import IGNORE, Basis, Column
+from ..mapping import LEAVE_OUT
 from ..message_reader import (
     BODY_KEYS,
     CONTENT_KEYS,
@@ -31,7 +32,7 @@ from .roles import CONTENT, ROLES, SPEAKER, SYSTEM_PROMPT
 IN_MESSAGES = "messages."  # starts the name of a message's field, whatever the list is called
 
 _SPEAKERS = {PATIENT: "The patient", DOCTOR: "The doctor", SYSTEM_PROMPT: "The system prompt"}
-_LEFT_OUT = {IGNORE: "Leave it out"}
+_LEFT_OUT = {IGNORE: LEAVE_OUT.title}
 _NO_SPEAKER = {CONTENT: "No speaker: the turn before goes on"}
 _FIELDS = {key: ROLES[key].title for key in (SPEAKER, CONTENT, PATIENT, DOCTOR)} | _LEFT_OUT
 _INNER_REPLIES = ("response", "reply", "completion")

@@ -6,6 +6,7 @@ from typing import Any
 from ...errors import InputError
 from ..columns import IGNORE, Basis, Column
 from ..conversations import Turns, read_conversation
+from ..mapping import LEAVE_OUT
 from ..message_reader import DOCTOR, PATIENT
 from ..notes import Notes
 from .entries import Entry
@@ -18,7 +19,7 @@ from .speakers import IN_MESSAGES
 
 _ORDER_KEYS = (*ROLES[TURN].names, *ROLES[TIME].names, "createdAt")
 _SAID_WORDS = {*ACTS, "final", "last", "generated", "generation", "prediction"}
-_ORDER_CHOICES = {TIME: ROLES[TIME].title, IGNORE: "Leave it out"}
+_ORDER_CHOICES = {TIME: ROLES[TIME].title, IGNORE: LEAVE_OUT.title}
 
 
 def in_order(proposal: Proposal, place: str, messages: Any, notes: Notes) -> Any:
