@@ -9,8 +9,9 @@ import sys
 import threading
 import time
 import webbrowser
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 import waitress
 from django.conf import settings
@@ -35,7 +36,7 @@ class Server:
         proxy = {"trusted_proxy": settings.TRUSTED_PROXY, "trusted_proxy_headers": "x-forwarded-for x-forwarded-proto"}
         try:
             self._waitress: Any = waitress.create_server(
-                get_wsgi_application(),
+                _returning_connections(get_wsgi_application()),
                 host=host,
                 port=port,
                 threads=THREADS,
@@ -62,6 +63,21 @@ class Server:
             sys.setswitchinterval(0.0005)
             threading.Thread(target=_keep_forgetting, daemon=True).start()
             self._waitress.run()
+
+
+def _returning_connections(site: WSGIApplication) -> WSGIApplication:
+    """Django hands a connection back when the response is closed, but waitress closes a file on another thread.
+
+    Each download would keep one of PostgreSQL's few connections, until a save could get none.
+    """
+
+    def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        try:
+            return site(environ, start_response)
+        finally:
+            close_old_connections()
+
+    return application
 
 
 def _keep_forgetting() -> None:
