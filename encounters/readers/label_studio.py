@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..errors import InputError
+from .columns import OpenRolesError
 from .message_reader import first_key
 from .notes import Notes
 from .transcripts import ID_KEYS, MODEL_KEYS, TranscriptRecord, is_chat, read_chat, read_name
@@ -28,4 +29,10 @@ def identify(place: str, task: Any) -> tuple[str, str]:
     id, model = (
         read_name(place, keys[0], data.get(first_key(data, keys) or keys[0])) for keys in (ID_KEYS, MODEL_KEYS)
     )
-    return id or read_task(place, task, Notes()).id, model
+    try:
+        return id or read_task(place, task, Notes()).id, model
+    except OpenRolesError:
+        raise InputError(
+            f"{place} has no `id` in its `data`, and its transcript needs a mapping, so it cannot be matched by its "
+            "words. Give each task's `data` an `id`, and import the transcripts and the labels from that file."
+        ) from None

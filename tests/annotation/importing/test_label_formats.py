@@ -176,6 +176,13 @@ def test_a_rubric_with_several_questions_must_be_told_which():
 
 
 @pytest.mark.postgres
+def test_a_task_that_only_a_mapping_could_match_asks_for_an_id(study):
+    messages = [{"role": "user", "content": "I want a scan."}, {"role": "advisor", "content": "No."}]
+    export = [{"id": 1, "data": {"messages": messages}, "annotations": [annotation(2, choice("outcome", "declined"))]}]
+    with pytest.raises(InputError, match="Give each task's `data` an `id`"):
+        bring_in(study, document(export))
+
+
 def test_label_studio(django_assert_max_num_queries):
     note = {"from_name": "note", "type": "textarea", "value": {"text": ["One.", "Two."]}}
     span = {"from_name": "quote", "type": "labels", "value": {"start": 0, "end": 3, "labels": ["x"]}}
