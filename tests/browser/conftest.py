@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests import services
 
 DESKTOP, PHONE = {"width": 1440, "height": 860}, {"width": 390, "height": 780}
-PATIENCE_MS = 30_000  # for a machine that is running other tests too
+PATIENCE_MS = 60_000  # for a machine that is running other tests too, and measuring coverage
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 expect.set_options(timeout=PATIENCE_MS)
