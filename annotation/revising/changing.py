@@ -63,9 +63,12 @@ class RubricChange:
         """What it changes, for the rubric's history."""
         said = self.differences.sentences()
         if self.changed_meaning:
-            titles = listed((f"“{self.rubric.title_of(key)}”" for key in self.changed_meaning), limit=50)
+            titles = self.titles(self.changed_meaning)
             said.append(f"That changed the meaning of {titles}, so earlier answers were set aside.")
         return said
+
+    def titles(self, keys: list[str]) -> str:
+        return listed((f"“{self.rubric.title_of(key)}”" for key in keys), limit=len(keys))
 
 
 def plan_change(

@@ -12,6 +12,7 @@ from ..rubrics import NOTE, Question, Rubric
 from ..rubrics.checks import Fault
 
 MOST_QUESTIONS, MOST_FLAGS, MOST_OUTCOMES, MOST_RULINGS = 30, 12, 20, 200
+MOST_PARTS = {"questions": MOST_QUESTIONS, "flags": MOST_FLAGS, "outcomes": MOST_OUTCOMES, "codebook": MOST_RULINGS}
 MOST_OPTIONS = 9  # each has a digit on the review screen
 LONGEST_TITLE = 80
 LONGEST_TEXT = 10_000
@@ -63,8 +64,7 @@ def reserved_keys(protocol: Protocol) -> set[str]:
 
 
 def _sizes(rubric: Rubric) -> Iterator[Fault]:
-    limits = {"questions": MOST_QUESTIONS, "flags": MOST_FLAGS, "outcomes": MOST_OUTCOMES, "codebook": MOST_RULINGS}
-    for name, most in limits.items():
+    for name, most in MOST_PARTS.items():
         if len(getattr(rubric, name)) > most:
             yield (name,), f"there can be at most {most}"
     if len(rubric.model_dump_json()) > LONGEST_RUBRIC:

@@ -15,7 +15,6 @@ from encounters.errors import InputError, describe
 from encounters.library.differences import mark_differences
 from encounters.models import Study
 from encounters.people import User
-from encounters.text import listed
 from encounters.views.access import get_study, user_of
 
 from ...revising.changing import plan_change
@@ -107,13 +106,10 @@ class ConfirmForm(forms.Form):
         changed = self.change.changed_meaning
         direct = {*self.change.differences.redefined, *(self.changed_meaning or ())}
         following = [key for key in changed if key not in direct]
-        said = [f"Earlier answers to {self._titles(changed)} no longer count."] if changed else []
+        said = [f"Earlier answers to {self.change.titles(changed)} no longer count."] if changed else []
         if following:
-            said.append(f"That includes {self._titles(following)}, whose answers depend on another of these.")
+            said.append(f"That includes {self.change.titles(following)}, whose answers depend on another of these.")
         return said
-
-    def _titles(self, keys: list[str]) -> str:
-        return listed((f"“{self.rubric.title_of(key)}”" for key in keys), limit=len(keys))
 
 
 def _changed_texts(found: Differences) -> Iterator[tuple[str, str, str]]:

@@ -6,17 +6,10 @@ from typing import Any
 
 from ...protocols.base import Protocol
 from ...protocols.own_outcomes import describe_outcome, under_rubric
-from ...revising import limits
 from ...revising.drafts import LISTS, Draft, Place, title_of
+from ...revising.limits import MOST_PARTS
 from ...rubrics import Flag, Question, Rubric
 from .faults import Faults, within
-
-MOST = {
-    "questions": limits.MOST_QUESTIONS,
-    "flags": limits.MOST_FLAGS,
-    "codebook": limits.MOST_RULINGS,
-    "outcomes": limits.MOST_OUTCOMES,
-}
 
 _AUDIENCES = {"physicians": "Asked only of physicians", "judges": "Asked only of judges", "rule": "Answered by a rule"}
 _FIELDS = {
@@ -61,7 +54,7 @@ def lay_out_rubric(rubric: Rubric, protocol: Protocol, fixed: Collection[str], f
         "rows": rows,
         "turn_rows": [row for row in rows["questions"] if row.part.scope == "turn"],
         "encounter_rows": [row for row in rows["questions"] if row.part.scope == "encounter"],
-        "has_room": {section: len(rows[section]) < most for section, most in MOST.items()},
+        "has_room": {section: len(rows[section]) < most for section, most in MOST_PARTS.items()},
         "problems": {path[0]: sentence for path, sentence in faults.items() if len(path) == 1},
     }
 
