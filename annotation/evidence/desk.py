@@ -9,7 +9,7 @@ from ..labels.blinding import card_of
 from ..models import Review
 from ..protocols import protocol_for
 from ..rubrics import Rubric
-from .loading import Quote, counted_evidence, quote_at
+from .loading import Quote, counted_evidence, quote_in
 from .passages import Masks, Passages
 
 
@@ -36,8 +36,7 @@ def own_evidence(review: Review, rubric: Rubric) -> list[OwnQuote]:
     if not rows:
         return []
     passages = passages_of(review)
-    quotes = [quote_at(passages, (row.turn, row.question), row.message, row.start, row.end) for row in rows]
-    return [OwnQuote(quote, row.attached, row.stamp) for quote, row in zip(quotes, rows, strict=True) if quote]
+    return [OwnQuote(quote, row.attached, row.stamp) for row in rows if (quote := quote_in(passages, row))]
 
 
 def others_evidence(adjudication: Review, reviews: Collection[int], rubric: Rubric) -> dict[int, list[Quote]]:
@@ -46,6 +45,6 @@ def others_evidence(adjudication: Review, reviews: Collection[int], rubric: Rubr
     if rows := list(counted_evidence(reviews, rubric)):
         passages = passages_of(adjudication)
         for row in rows:
-            if quote := quote_at(passages, (row.turn, row.question), row.message, row.start, row.end):
+            if quote := quote_in(passages, row):
                 found[row.review_id].append(quote)
     return found

@@ -60,14 +60,18 @@ def quotes_of(
     texts = _passages(study, needed, blind) if needed else {}
     for row in attached:
         passages, _ = texts[encounter_of[row.review_id]]
-        if quote := quote_at(passages, (row.turn, row.question), row.message, row.start, row.end):
+        if quote := quote_in(passages, row):
             found[row.review_id].append(quote)
     for label in quoted:
         found[label.review_id].extend(_judges_quotes(label, *texts[encounter_of[label.review_id]], blind))
     return found
 
 
-def quote_at(passages: Passages, item: Item, message: int, start: int, end: int) -> Quote | None:
+def quote_in(passages: Passages, row: Evidence) -> Quote | None:
+    return _quote_at(passages, (row.turn, row.question), row.message, row.start, row.end)
+
+
+def _quote_at(passages: Passages, item: Item, message: int, start: int, end: int) -> Quote | None:
     """Cut from the whole turn as it is shown, since part of a name would slip past the mask."""
     span = passages[message].shown(start, end) if message in passages.turns else None
     if span is None:
@@ -78,7 +82,7 @@ def quote_at(passages: Passages, item: Item, message: int, start: int, end: int)
 def _judges_quotes(label: Label, passages: Passages, model: str, blind: bool) -> Iterator[Quote]:
     item = label.turn, label.question
     for words, place in locate_parts(label.quote, label.turn, list(passages.turns.values()), model):
-        found = quote_at(passages, item, *place) if place else None
+        found = _quote_at(passages, item, *place) if place else None
         yield found or Quote(item, mask(words, model) if blind else words)
 
 

@@ -17,7 +17,7 @@ from ..labels.traces import Source, Trace
 from .markup import SPACE, rendered
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Span:
     """Some letters of a turn, as it is shown."""
 
