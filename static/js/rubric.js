@@ -1,23 +1,22 @@
 // The rubric editor. The server does the editing; this keeps the draft safe, places the focus and works the preview.
 
+import { Shelf } from "./review/shelf.js";
+
 const editor = () => document.getElementById("editor");
-const SHELF = `rubric-draft ${editor().dataset.keptAs}`;
+const drafts = new Shelf("rubric-draft ");
+const { keptAs } = editor().dataset;
 const OF_THE_DRAFT = /^(draft|based_on|opened|part-.*)$/;
 
 // A draft outlives a reload, a visit to another page and the end of a sign-in.
 
 function shelve(isChanged) {
   const fields = [...new FormData(editor())].filter(([name]) => OF_THE_DRAFT.test(name));
-  try {
-    if (isChanged) localStorage.setItem(SHELF, JSON.stringify(fields));
-    else localStorage.removeItem(SHELF);
-  } catch {
-    // Storage is full or forbidden. The page still holds the draft.
-  }
+  if (isChanged) drafts.put(keptAs, fields);
+  else drafts.remove(keptAs);
 }
 
 function resume() {
-  const fields = JSON.parse(localStorage.getItem(SHELF));
+  const fields = drafts.all().get(keptAs);
   if (!fields) return;
   const values = { do: "resume" };
   for (const [name, value] of fields) values[name] = [...(values[name] ?? []), value];
