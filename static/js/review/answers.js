@@ -8,7 +8,7 @@ import { pageArrivedAt } from "./sign-in.js";
 let skew;
 
 const turnIn = (item) => Number.parseInt(item, 10);
-const questionIn = (item) => item.split(":")[1];
+export const questionIn = (item) => item.split(":")[1];
 
 /** The turn that makes a rule hold, or else 0. `Rule.met_at` is the server's. */
 function metAt({ when, values }, labels) {

@@ -1,6 +1,6 @@
 // What a reviewer can do with one transcript. Keys, clicks and taps all come here.
 
-import { Answers } from "./answers.js";
+import { Answers, questionIn } from "./answers.js";
 import { Quoting } from "./quoting.js";
 import { Reading } from "./reading.js";
 import { signIn } from "./sign-in.js";
@@ -202,7 +202,7 @@ export class Controller {
   /** Gives this turn the label of the one before; with `toTheEnd`, every later unlabeled turn too. */
   repeat(toTheEnd) {
     if (this.turn === "0" || !this.#mayLabel()) return;
-    const question = this.items[this.index].split(":")[1];
+    const question = questionIn(this.items[this.index]);
     const value = this.answers.value(`${this.turn - 1}:${question}`);
     if (!value) return this.#complain("There is no label on the turn before to repeat.");
     const later = this.items.slice(this.index + 1).filter((item) => item.endsWith(`:${question}`) && this.answers.missing().includes(item));

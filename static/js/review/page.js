@@ -2,7 +2,7 @@
 
 import { Controller } from "./controller.js";
 import { openOutbox } from "./saving.js";
-import { signIn } from "./sign-in.js";
+import { SIGNS_OF_USE, signIn } from "./sign-in.js";
 
 const PREPARE_MS = 200; // once this transcript is on screen
 const IDLE_MS = 120_000; // a long turn can be read for this long without touching anything
@@ -211,7 +211,7 @@ const sizes = new ResizeObserver(() => {
 [bar, holder].forEach((element) => sizes.observe(element));
 
 let lastActive = Date.now();
-for (const name of ["keydown", "pointermove", "pointerdown", "scroll"]) {
+for (const name of SIGNS_OF_USE) {
   addEventListener(name, () => (lastActive = Date.now()), { passive: true });
 }
 setInterval(() => {

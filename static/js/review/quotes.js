@@ -1,9 +1,8 @@
 // Shows evidence: marked in the text, and listed by its label. It changes no answer.
 
+import { questionIn } from "./answers.js";
 import { readEvidenceItem } from "./outbox.js";
 import { Passage } from "./text.js";
-
-const all = (root, selector) => [...root.querySelectorAll(selector)];
 
 export class Quotes {
   choice = null; // the words that are being chosen by keys or by taps
@@ -12,12 +11,11 @@ export class Quotes {
   constructor(view) {
     this.view = view;
     this.answers = view.answers;
-    this.passages = all(view.root, "[data-speaker]").map((element) => new Passage(element));
-    this.flags = all(view.tools, "[data-flag]");
+    this.passages = [...view.root.querySelectorAll("[data-speaker]")].map((element) => new Passage(element));
   }
 
   flag(label) {
-    return this.flags.find((button) => button.dataset.flag === label.split(":")[1]);
+    return this.view.flags.find((button) => button.dataset.flag === questionIn(label));
   }
 
   /** A label's question or flag, and its turn. */
@@ -58,7 +56,7 @@ export class Quotes {
     }
     if (JSON.stringify(own) === this.#listed) return;
     this.#listed = JSON.stringify(own);
-    for (const list of all(this.view.root, ".quotes")) {
+    for (const list of this.view.root.querySelectorAll(".quotes")) {
       const { turn, exchange } = list.closest(".turn").dataset;
       const here = own.filter((quote) => quote.turn === turn || quote.exchange === Number(exchange));
       list.replaceChildren(...here.map((quote) => this.#line(quote)));

@@ -152,7 +152,7 @@ export class Quoting {
     const isOwn = (item) => answers.isShown(item) && (answers.given[item] || !answers.agreed[item]);
     const questions = [exchange, 0].flatMap((turn) => answers.items.filter((item) => item.startsWith(`${turn}:`) && isOwn(item)));
     const takesFlags = this.view.root.querySelector(`.turn[data-turn="${exchange}"] .foot`);
-    const flags = takesFlags ? this.quotes.flags.map((button) => `${exchange}:${button.dataset.flag}`) : [];
+    const flags = takesFlags ? this.view.flags.map((button) => `${exchange}:${button.dataset.flag}`) : [];
     const current = questions.filter((item) => item === controller.items[controller.index]);
     return [...new Set([...current, ...questions, ...flags])];
   }

@@ -4,7 +4,7 @@ import { Shelf } from "./shelf.js";
 
 const ASK_EVERY_MS = 60_000;
 const ASK_AGAIN_MS = 2000; // once it seems to have ended
-const SIGNS_OF_USE = ["keydown", "pointermove", "pointerdown", "scroll"];
+export const SIGNS_OF_USE = ["keydown", "pointermove", "pointerdown", "scroll"];
 
 /** When the page's first byte came. On a slow network, its scripts start seconds after that. */
 export function pageArrivedAt() {

@@ -18,6 +18,7 @@ export class View {
     this.answers = answers;
     this.steps = all(root, ".step");
     this.tools = root.querySelector(".tools");
+    this.flags = all(this.tools, "[data-flag]");
     this.extras = root.querySelector(".extras");
     this.note = root.querySelector("#note");
     this.reason = root.querySelector("#reason");
@@ -61,8 +62,7 @@ export class View {
     if (step) return `${this.nameOf(item)}: ${value ? this.option(item, value).label : "label taken back"}`;
     const place = turn === "0" ? "The encounter" : `Turn ${turn}`;
     if (question === "note") return `${place}: ${value ? `the note “${value}”` : "note removed"}`;
-    const flag = all(this.tools, "[data-flag]").find((button) => button.dataset.flag === question);
-    return `${place}: ${flag.dataset.label} ${value ? "flagged" : "no longer flagged"}`;
+    return `${place}: ${this.quotes.flag(item).dataset.label} ${value ? "flagged" : "no longer flagged"}`;
   }
 
   render(index) {
@@ -113,7 +113,7 @@ export class View {
     turn.classList.toggle("unasked", !shown.length);
     const isOpen = isCurrent || this.unfolded || this.browsing || this.opened.has(number) || number === "0";
     turn.classList.toggle("folded", labeled && !isOpen);
-    const flags = all(this.tools, "[data-flag]").filter((button) => answers.given[`${number}:${button.dataset.flag}`]);
+    const flags = this.flags.filter((button) => answers.given[`${number}:${button.dataset.flag}`]);
     const note = answers.given[`${number}:note`];
     const quoted = turn.querySelector(".quotes li");
     const marks = [flags.length && "⚑", (note || "noted" in turn.dataset) && "✎", quoted && "❝"].filter(Boolean).join(" ");
@@ -156,7 +156,7 @@ export class View {
       part.hidden = false;
     }
     turn.querySelector("[data-action=tools]")?.setAttribute("aria-expanded", this.toolsDocked);
-    for (const button of all(this.tools, "[data-flag]")) {
+    for (const button of this.flags) {
       button.setAttribute("aria-pressed", Boolean(given[`${number}:${button.dataset.flag}`]));
     }
     const isReason = Boolean(this.reason) && number === "0";
