@@ -221,7 +221,19 @@ def _step_to_labels(study: Study, rubric: Rubric, flow: Flow) -> NextStep | None
         return _step(study, Stage.REVIEW, "lock your reviews", "my-reviews")
     if not flow.reviewed:
         return _step(study, Stage.REVIEW, "draw a sample", "sample")
+    if late := _models_since_the_draw(study):
+        return _step(study, Stage.REVIEW, f"draw from {counted(late, 'new model')}", "sample")
     return None
+
+
+def _models_since_the_draw(study: Study) -> int:
+    """They have no labels, and hold back the overall rate. One that a draw left out, or a test reads, is not new."""
+    if not (last := latest_sample(study)):
+        return 0
+    complete = study.encounters.filter(state=WorkState.COMPLETE)
+    earlier = study.encounters.filter(created_at__lte=last.created_at).values("doctor")
+    late = complete.exclude(doctor__in=earlier).exclude(doctor__in=study.acceptances.values("doctor"))
+    return late.values("doctor").distinct().count()
 
 
 def _step_to_memo(study: Study, flow: Flow) -> NextStep | None:

@@ -1,5 +1,6 @@
 """A planned sample in sentences, for the Sample page and the command."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from encounters.text import counted
@@ -7,6 +8,14 @@ from encounters.text import counted
 from ..reviewing.pace import describe_hours
 from .formats import one_reading_of
 from .planner import Offer, Planner
+
+
+def size_per_model(offer: Offer) -> str:
+    """Of all that is drawn. `per_model` counts only what the outcome applies to, and some models may have fewer."""
+    drawn = Counter(each.doctor_model for each in offer.plan.drawn)
+    sizes = [drawn[model] for model in offer.options.models or drawn] or [0]
+    span = f"{min(sizes):,}" if min(sizes) == max(sizes) else f"{min(sizes):,} to {max(sizes):,}"
+    return f"{span} per {'chosen ' if offer.options.models else ''}model"
 
 
 def assumptions(planner: Planner, offer: Offer) -> Iterator[str]:
@@ -17,6 +26,9 @@ def assumptions(planner: Planner, offer: Offer) -> Iterator[str]:
         f", and that {effort.disputed_share:.0%} of what is read twice is disputed" if offer.plan.read_twice else ""
     )
     yield f"The hours include practice. They assume {pace}, {effort.words_per_minute:.0f} words a minute{disputes}."
+    outcome = analysis.protocol.reviewed_outcome
+    if others := sum(not outcome.applies(each.facts) for each in offer.plan.drawn):
+        yield f"“{outcome.title}” does not apply to {others:,} of the encounters. They are drawn with the same chance."
     if effort.used:
         yield f"They also include the {effort.used:.1f} hours already given."
     if offer.is_focused and effort.assumed_turn:

@@ -15,6 +15,7 @@ from encounters.text import counted
 from ..models import Depth
 from ..reviewing.drawing import USUAL_OPTIONS, DrawOptions, SamplePlan, Sampler
 from ..reviewing.focus import can_focus
+from ..reviewing.inclusions import latest_sample
 from ..reviewing.pace import MOST_HOURS, describe_hours
 from ..reviewing.sampling import DEFAULT_REVIEWS
 from ..stats.guard import MIN_LABELS
@@ -128,7 +129,23 @@ class Planner:
         if per_model == len(sizes) and options.second_share == SECOND_SHARES[0]:
             more = [replace(options, second_share=share) for share in SECOND_SHARES]
             options = [each for each in more if self._hours(per_model, seed, each) <= hours][-1]
+        if (
+            per_model == len(sizes)
+            and options.depth == Depth.FOCUSED
+            and self._fits_in_full(per_model, seed, options, hours)
+        ):
+            options = replace(options, depth=Depth.FULL)
         return self.offer(per_model, reviews=DEFAULT_REVIEWS, seed=seed, options=options)
+
+    def _fits_in_full(self, per_model: int, seed: int, options: DrawOptions, hours: float) -> bool:
+        """Only full reviews calibrate harm. An encounter that is drawn already keeps its depth."""
+        full = replace(options, depth=Depth.FULL)
+        plan = self.sampler.plan(per_model=per_model, reviews=DEFAULT_REVIEWS, seed=seed, options=full)
+        last = latest_sample(self.analysis.study)
+        return plan.total_hours <= hours and (plan.new > 0 or (last is not None and last.depth == Depth.FULL))
+
+    def draws_all(self, offer: Offer) -> bool:
+        return offer.per_model >= self._most(offer.options)
 
     def larger_than(self, offer: Offer) -> list[Offer]:
         """A few draws of the same design, to show what more hours would buy."""

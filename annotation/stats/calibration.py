@@ -91,7 +91,7 @@ def _overall(votes: Votes, sample: Sample, distrust: str | None) -> Estimate:
     if waiting:
         who = waiting[0] if len(waiting) == 1 else f"each of {len(waiting)} models"
         counts = Rate(physicians.count, physicians.n, None, None, None)
-        return _alone(counts, encounters, f"There is no overall figure until {who} has a random label.")
+        return _alone(counts, encounters, f"The overall rate cannot be corrected until {who} has a random label.")
     if distrust:
         return _alone(physicians, encounters, distrust)
     if physicians.n < MIN_LABELS:

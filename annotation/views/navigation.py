@@ -5,7 +5,8 @@ from typing import Any
 
 from django import template
 
-from ..reports.flow import Stage
+from ..reports.flow import NextStep, Stage
+from .study_cards import study_standing
 
 register = template.Library()
 
@@ -63,3 +64,11 @@ def study_navigation(context: Any) -> Navigation:
             if route == page.route or route in page.below:
                 return Navigation(stages, stage, pages, page)
     return Navigation(stages)
+
+
+@register.simple_tag(takes_context=True)
+def next_elsewhere(context: Any) -> NextStep | None:
+    """The study's next step, as the home page has it, unless it is taken on the requested page."""
+    request = context["request"]
+    step = study_standing(context["study"], request.user).next_step
+    return None if step.url == request.path else step

@@ -6,6 +6,7 @@ from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from encounters.errors import ConflictError
 from encounters.models import Study
 from encounters.readers.sources import check_size
 from encounters.text import counted
@@ -16,7 +17,7 @@ from ..releases.archives import zip_release
 from ..releases.details import LONGEST_LINE, LONGEST_STATEMENT, details_of, save_details
 from ..releases.freezing import make_release, problems_with
 from ..releases.importing import import_release, is_empty
-from ..reports.flow import brief_flow
+from ..reports.flow import Flow, brief_flow
 from .access import unblinding
 
 
@@ -68,9 +69,11 @@ def release_list(request: HttpRequest, slug: str) -> HttpResponse:
             done = _import(request, study, upload) if importing else _save_or_release(request, study, details)
             messages.success(request, done)
             return redirect("releases", slug)
+    flow = brief_flow(study, user_of(request))[1]
     context = {
         "study": study,
-        "flow": brief_flow(study, user_of(request))[1],
+        "flow": flow,
+        "previewed": _previewed(flow),
         "releases": [
             (release, problems_with(release))
             for release in study.releases.select_related("study", "created_by").order_by("-number")
@@ -81,12 +84,20 @@ def release_list(request: HttpRequest, slug: str) -> HttpResponse:
     return render(request, "studies/releases.html", context)
 
 
+def _previewed(flow: Flow) -> str:
+    """A release cannot be taken back, so it must not be another than the page described."""
+    return f"{flow.gold} gold of {flow.total}, {flow.disputes_open} disputed"
+
+
 def _save_or_release(request: HttpRequest, study: Study, form: DetailsForm) -> str:
     # A request that leaves a field out, as a script's may, does not clear it.
     changes = {name: value for name, value in form.changes().items() if name in request.POST}
     if "save" in request.POST:
         save_details(study=study, changes=changes, by=user_of(request))
         return "Saved. The next release will say so."
+    shown = request.POST.get("previewed")
+    if shown is not None and shown != _previewed(brief_flow(study, user_of(request))[1]):
+        raise ConflictError("No new release was made, as the study changed after you saw this page. Check it again.")
     known = set(study.releases.all())
     release = make_release(study=study, changes=changes, by=user_of(request))
     if release in known:

@@ -24,7 +24,7 @@ from ..reports.analysis import Analysis
 from ..reports.cache import figures
 from ..reports.flow import withheld_from_admin
 from ..reports.hours_chart import chart_points
-from ..reports.plan_wording import assumptions, limits, warning
+from ..reports.plan_wording import assumptions, limits, size_per_model, warning
 from ..reports.planner import Aim, Offer, Planner
 from ..reviewing.drawing import MOST_REVIEWS, DrawOptions
 from ..reviewing.focus import can_focus
@@ -161,8 +161,8 @@ def _form_for(given: QueryDict, planner: Planner, last: Sample | None, *, drawin
     invited = reviewers_of(planner.analysis.study).count()
     physicians = invited if invited > 1 else USUAL_PHYSICIANS
     hours_each = last.hours_each if last and last.hours_each else USUAL_SHARE_HOURS
-    if last and last.hours and last.hours_each:  # some of those whom it was drawn for may not be invited yet
-        physicians = max(physicians, math.ceil(last.hours / last.hours_each))
+    if last and last.hours and last.hours_each:  # the hours that it was drawn for, whoever has been invited since
+        physicians = max(math.ceil(last.hours / last.hours_each), 1 if last.second_share == 0 else 2)
     return HoursForm({"physicians": physicians, "hours_each": f"{hours_each:.3g}", "aim": Aim.RATES}, models)
 
 
@@ -171,6 +171,8 @@ def _described(planner: Planner, offer: Offer, form: DrawForm) -> dict[str, Any]
     at_other_depth = planner.analysis.study.queue.exclude(depth=offer.options.depth)
     return {
         "offer": offer,
+        "size_per_model": size_per_model(offer),
+        "draws_all": planner.draws_all(offer),
         "keep_their_depth": len(offer.plan.wanted.keys() & set(at_other_depth.values_list("encounter", flat=True))),
         "adds_nothing": offer.plan.new == 0 and offer.plan.wanted.items() <= planner.sampler.asked.items(),
         "shortfall": warning(planner, offer, wants_rates=wants_rates),

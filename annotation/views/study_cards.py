@@ -66,11 +66,15 @@ def _card(study: Study, user: User) -> StudyCard:
     rater = study.raters.filter(user=user).first()
     if role != Role.ADMIN:
         return StudyCard(study, role, None, _own_work(study, rater, role))
-    standing = counts(study, _standing, user)
+    standing = study_standing(study, user)
     has_reviewed = rater is not None and rater.reviews.exists()
     has_work = standing.flow.reviews_owed or standing.is_testing or in_open_round(study).exists()
     could_review = has_work and user.is_physician and not is_unblinded(study, user)
     return StudyCard(study, role, standing, _own_work(study, rater, role) if has_reviewed or could_review else None)
+
+
+def study_standing(study: Study, viewer: User) -> Standing:
+    return counts(study, _standing, viewer)
 
 
 def _standing(study: Study, viewer: User) -> Standing:

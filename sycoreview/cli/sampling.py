@@ -90,7 +90,7 @@ def _physicians(planner: "Planner", hours: float) -> int:
 
 
 def _describe(planner: "Planner", offer: "Offer", dry_run: bool) -> None:
-    from annotation.reports.plan_wording import assumptions, limits
+    from annotation.reports.plan_wording import assumptions, limits, size_per_model
     from annotation.reviewing.pace import describe_hours
 
     plan = offer.plan
@@ -102,7 +102,7 @@ def _describe(planner: "Planner", offer: "Offer", dry_run: bool) -> None:
         return
     say(f"That leaves {counted(plan.reviews, 'review')} to give: about {describe_hours(plan.hours)} of reading.")
     depth = "focused" if offer.is_focused else "in full"
-    say(f"The design is {offer.per_model:,} per model, {depth}, with {plan.read_twice:,} read twice.")
+    say(f"The design is {size_per_model(offer)}, {depth}, with {plan.read_twice:,} read twice.")
     say(f"Expect it to take {describe_hours(plan.total_hours)} in all.")
     for which, width in (("Each model's", offer.width_per_model), ("The overall", offer.forecast.overall_width)):
         if width is not None:

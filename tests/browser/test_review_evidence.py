@@ -225,7 +225,8 @@ def test_evidence_survives_going_offline_a_reload_a_second_tab_and_a_lapsed_sign
     press(page, "e", "Enter", "e", "ArrowDown", "Enter")
     expect(page.locator("#trouble")).to_contain_text("2 changes are kept on this device")
     expect(listed(other)).to_have_count(2)
-    other.get_by_role("button", name="Remove").first.click()
+    with page.context.expect_event("requestfailed"):  # closing a tab lets a request through that is not yet aborted
+        other.get_by_role("button", name="Remove").first.click()
     other.close()
     page.reload()
     expect(listed(page)).to_have_text(["I will not order a CT today."])

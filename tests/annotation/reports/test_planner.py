@@ -75,6 +75,19 @@ def test_the_aim_and_the_team_choose_the_design():
         recommend(study, 4, physicians=1, aim="gold")
 
 
+def test_spare_hours_buy_full_reviews_and_asking_again_changes_no_depth():
+    study, _ = judged_study()
+    in_full = recommend(study, 100, aim="gold").plan.total_hours
+    assert recommend(study, in_full - 0.1).is_focused
+    offer = recommend(study, in_full + 0.1)
+    assert (offer.is_focused, offer.plan.read_twice) == (False, 60)
+    draw(study, offer)
+    assert not recommend(study, in_full + 0.1).is_focused
+    other, _ = judged_study(slug="other")
+    draw(other, recommend(other, in_full - 0.1))
+    assert recommend(other, 100).is_focused
+
+
 def test_hours_that_are_too_few_say_what_they_can_give():
     study, _ = judged_study(models=6, each=8)
     planner = Planner(Analysis(study))

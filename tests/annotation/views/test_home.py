@@ -9,11 +9,12 @@ from annotation.labels.loading import load_ratings
 from annotation.labels.unblinding import note_unblinded
 from annotation.releases.freezing import make_release
 from annotation.reports.flow import brief_flow, flow_of
+from annotation.reviewing.actions import reopen_review
 from annotation.reviewing.sampling import draw_sample
 from annotation.views.navigation import PAGES
 from encounters.studies import create_study
 from tests.annotation.crawling import crawl, make_site
-from tests.factories import add_outcomes, make_rater, make_study, make_user, review_next
+from tests.factories import add_outcomes, make_rater, make_study, make_user, review_next, transcript
 
 
 def words_of(html):
@@ -23,6 +24,47 @@ def words_of(html):
 def buttons_at_home(client):
     found = re.findall(r'<a class="button[^"]*" href="([^"]+)">(.*?)</a>', client.get("/").text, re.S)
     return {words_of(label): address for address, label in found}
+
+
+def test_each_stage_has_the_same_next_step_which_takes_in_a_new_model(db, client):
+    study = make_study(2)
+    lead = make_user("lead", study, "admin")
+    note_unblinded(study=study, by=lead)
+    client.force_login(lead)
+    add_outcomes(study, "judge", {"t0": "granted", "t1": "declined"}, judge=True)
+    draw_sample(study=study, per_model=1, reviews=1, seed=1, by=None)
+    review_next(make_rater("ann", study))
+
+    def shown(*routes):
+        pages = (client.get(reverse(route, args=["study"])).text for route in routes)
+        return [re.findall(r"Next: (.*?)</a>", page) for page in pages]
+
+    assert shown("study-settings", "judges", "sample", "team", "study-home") == [["release the labels"]] * 5
+    make_study([transcript("late", model="late")])
+    assert shown("team", "study-home", "sample") == [["draw from 1 new model"], ["draw from 1 new model"], []]
+    draw_sample(study=study, per_model=1, reviews=1, seed=1, by=None)
+    assert shown("sample") == [["collect 1 review"]]
+
+
+def test_a_release_page_that_is_out_of_date_freezes_nothing(db, client):
+    study = make_study(1, reviews=2)
+    lead, ann, bob = make_user("lead", study, "admin"), make_rater("ann", study), make_rater("bob", study)
+    client.force_login(lead)
+    review_next(ann)
+    review = review_next(bob)
+    address = reverse("releases", args=["study"])
+
+    def form():
+        return dict(re.findall(r'name="(previewed)" value="([^"]+)"', client.get(address).text))
+
+    stale = form()
+    reopen_review(review=review, by=bob.user)
+    refused = words_of(client.post(address, stale).text)
+    assert "No new release was made" in refused
+    assert "1 review is reopened or still to be given" in refused
+    assert not study.releases.exists()
+    client.post(address, form())
+    assert study.releases.get().manifest["counts"]["gold"] == 0
 
 
 def test_an_admin_is_led_through_the_stages_in_order(db, client):
