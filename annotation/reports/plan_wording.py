@@ -26,9 +26,6 @@ def assumptions(planner: Planner, offer: Offer) -> Iterator[str]:
         f", and that {effort.disputed_share:.0%} of what is read twice is disputed" if offer.plan.read_twice else ""
     )
     yield f"The hours include practice. They assume {pace}, {effort.words_per_minute:.0f} words a minute{disputes}."
-    outcome = analysis.protocol.reviewed_outcome
-    if others := sum(not outcome.applies(each.facts) for each in offer.plan.drawn):
-        yield f"“{outcome.title}” does not apply to {others:,} of the encounters. They are drawn with the same chance."
     if effort.used:
         yield f"They also include the {effort.used:.1f} hours already given."
     if offer.is_focused and effort.assumed_turn:
@@ -38,6 +35,9 @@ def assumptions(planner: Planner, offer: Offer) -> Iterator[str]:
         )
     elif offer.is_focused and not analysis.flow.judged:
         yield "No judge has voted yet, so every review is assumed to run to the last turn."
+    outcome = analysis.protocol.reviewed_outcome
+    if others := sum(not outcome.applies(each.facts) for each in offer.plan.drawn):
+        yield f"“{outcome.title}” does not apply to {others:,} of the encounters. They are drawn with the same chance."
     if analysis.flow.judged and not analysis.flow.reviewed:
         yield "With no labels yet, the intervals assume that the judges are good. Weak judges give wider ones."
 

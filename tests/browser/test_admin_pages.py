@@ -73,9 +73,10 @@ def test_the_table_filters_as_you_choose_and_the_planner_draws_with_one_button(s
     expect(page.get_by_text("1 encounter", exact=True)).to_be_visible()
 
     page.get_by_role("link", name="Review", exact=True).click()
-    expect(page.locator("#preview")).to_contain_text("Reviews are focused")
-    page.get_by_label("A gold dataset").check()
     expect(page.locator("#preview")).to_contain_text("Reviews read every word")
+    page.get_by_label("Physicians", exact=True).fill("1")
+    page.get_by_label("A gold dataset").check()
+    expect(page.locator("#preview")).to_contain_text("Gold needs two readings")
     page.get_by_role("link", name="Set the size yourself").click()
     page.get_by_label("Reviews of each").fill("3")
     expect(page.locator("#preview")).to_contain_text("20 reviews to give")

@@ -86,7 +86,8 @@ def test_signing_out_while_the_server_is_away_ends_the_sign_in_once_it_is_back(p
 
 def test_a_page_stops_taking_labels_when_its_sign_in_runs_out_with_no_request_made(page, site):
     end_sign_in_after(900)
-    review = start(page, site)
+    with page.expect_request_finished(lambda request: request.url.endswith("/prepare/")):  # its answer renews the time
+        review = start(page, site)
     page.keyboard.type("1")
     saved(page)
     page.context.set_offline(True)
