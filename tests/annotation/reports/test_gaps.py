@@ -5,6 +5,7 @@ import pytest
 from annotation.reports.analysis import Analysis
 from annotation.reports.methods import methods
 from annotation.reports.planner import Planner
+from annotation.reviewing.drawing import DrawOptions
 from tests.annotation.protocols.custom_studies import add_answers, custom_study, review_all
 from tests.annotation.reports.studies import draw, released, report_of, said, text_of
 from tests.annotation.revising.steps import A_RULING, adding, change, question
@@ -125,6 +126,8 @@ def test_the_planner_does_not_focus_reviews_that_could_not_calibrate_the_main_ou
 
     study = custom_study(turns=dict.fromkeys(IDS, 2))
     change(study, edit)
-    assert Planner(Analysis(study)).recommend(10, physicians=2).is_focused
+    one = Planner(Analysis(study)).offer(1, reviews=2, seed=1, options=DrawOptions(physicians=2))
+    hours = one.plan.total_hours  # with enough for every encounter, it would read them in full in any case
+    assert Planner(Analysis(study)).recommend(hours, physicians=2).is_focused
     change(study, lambda content: content["outcomes"].reverse())
-    assert not Planner(Analysis(study)).recommend(10, physicians=2).is_focused
+    assert not Planner(Analysis(study)).recommend(hours, physicians=2).is_focused
