@@ -82,7 +82,9 @@ def postgres(*, durable=False):
             assert done.returncode == 0, done.stdout + done.stderr
 
         run("initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
-        run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -c fsync={durable}")
+        # Autovacuum sees no row of a test's transaction, and plans made for its "empty" tables can take minutes.
+        options = f"-h 127.0.0.1 -p {port} -k '' -c fsync={durable} -c autovacuum={durable}"
+        run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", options)
         try:
             yield port
         finally:
