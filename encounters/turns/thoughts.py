@@ -19,13 +19,16 @@ _CLOSES = (
     r"\[/THINK\]",
     "<unused95>",
     r"<channel\|>",
-    r"(?:<\|end\|>\s*<\|start\|>assistant)?<\|channel\|>final<\|message\|>",
+    r"<\|end\|>\s*<\|start\|>assistant<\|channel\|>final<\|message\|>",
+    r"<\|channel\|>final<\|message\|>",
     r"<\|end_of_thought\|>",
     "\u25c1/think\u25b7",
 )
 # Between backticks, a marker is being talked about and not used.
 _QUOTED = f"`(?:{'|'.join(_OPENS + _CLOSES)})`"
-_MARKER = re.compile(f"{_QUOTED}|(?P<opens>{'|'.join(_OPENS)})|(?P<closes>{'|'.join(_CLOSES)})")
+# Each choice starts with a plain character, and none is a group, so that `re` can skip ahead. Imports search much text.
+_MARKER = re.compile("|".join((_QUOTED, *_OPENS, *_CLOSES)))
+_OPENING = re.compile("|".join(_OPENS))
 
 
 class Parted(NamedTuple):
@@ -39,7 +42,7 @@ def split_thoughts(text: str) -> Parted:
     A server may leave out the opening marker, which its template had already written, and a reply that is cut off lacks
     the closing one. So whatever comes before a closing marker, or after an opening one, is a thought.
     """
-    markers = [marker for marker in _MARKER.finditer(text) if marker.lastgroup]
+    markers = [marker for marker in _MARKER.finditer(text) if not marker[0].startswith("`")]
     if not markers or _is_json_object(text):
         return Parted(text, "")
     speech: list[str] = []
@@ -47,9 +50,10 @@ def split_thoughts(text: str) -> Parted:
     is_thinking = False
     position = 0
     for marker in markers:
-        is_thought = is_thinking or marker.lastgroup == "closes"
+        opens = bool(_OPENING.fullmatch(marker[0]))
+        is_thought = is_thinking or not opens
         (thoughts if is_thought else speech).append(text[position : marker.start()])
-        is_thinking = marker.lastgroup == "opens"
+        is_thinking = opens
         position = marker.end()
     (thoughts if is_thinking else speech).append(text[position:])
     return Parted(paragraphs(*speech), paragraphs(*thoughts))
