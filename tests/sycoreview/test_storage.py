@@ -28,7 +28,7 @@ from tests.promises.store import STORED
 
 # Root may write anywhere, until it gives that up.
 OBEYING_PERMISSIONS = ("setpriv", "--bounding-set=-dac_override") if os.geteuid() == 0 else ()
-WITH_NO_ROOM = ("prlimit", "--fsize=1000")
+WITH_NO_ROOM = ("env", "-u", "COVERAGE_PROCESS_CONFIG", "prlimit", "--fsize=1000")  # coverage would have no room either
 
 
 @contextlib.contextmanager
