@@ -84,6 +84,24 @@ def test_signing_out_while_the_server_is_away_ends_the_sign_in_once_it_is_back(p
     assert stored(review) == stances("1")
 
 
+def test_a_late_answer_is_no_sign_that_the_server_can_take_a_sign_out(page, site):
+    held = []
+    page.route("**/prepare/", lambda route: held.append((route, route.fetch())))
+    start(page, site)
+    until(page, lambda: held)
+    page.context.set_offline(True)
+    page.get_by_role("button", name="Sign out").click()
+    page.locator("#progress").evaluate("(progress) => progress.replaceChildren()")
+    [(route, answer)] = held
+    route.fulfill(response=answer)
+    expect(page.locator("#progress")).to_contain_text("0 of ")  # the page has taken the answer in
+    page.wait_for_timeout(500)  # and would have left by now
+    expect(page.get_by_role("dialog", name="Signing reader out")).to_be_visible(timeout=5000)
+    page.context.set_offline(False)
+    expect(page.locator("[name=username]")).to_be_visible()
+    assert not Session.objects.exists()
+
+
 def test_a_page_stops_taking_labels_when_its_sign_in_runs_out_with_no_request_made(page, site):
     end_sign_in_after(900)
     with page.expect_request_finished(lambda request: request.url.endswith("/prepare/")):  # its answer renews the time

@@ -85,6 +85,7 @@ class SignIn extends EventTarget {
   /** Resolves to the finished request, or to null if the server could not be reached. */
   async post(url, values = {}) {
     this.#askedAt = Date.now();
+    const askedWhileLeaving = this.leaving; // a late answer to an earlier request does not show that the server is there now
     const headers = { "X-CSRFToken": csrfToken(), "X-User": this.user, "X-Sign-In": this.id };
     // htmx drops a busy element's next request, so each has an element of its own.
     const source = document.body.appendChild(document.createElement("span"));
@@ -98,17 +99,17 @@ class SignIn extends EventTarget {
       // Offline, or timed out.
     }
     source.remove();
-    if (response) this.#learnFrom(response);
+    if (response) this.#learnFrom(response, askedWhileLeaving);
     return response;
   }
 
-  #learnFrom(xhr) {
+  #learnFrom(xhr, askedWhileLeaving) {
     const current = xhr.getResponseHeader("X-Sign-In"); // given only if this page's owner is signed in
     if (current) {
       this.id = current;
       this.#endsAt = Date.now() + 1000 * xhr.getResponseHeader("X-Sign-In-Seconds");
       this.#refused = false;
-      if (this.leaving) this.dispatchEvent(new Event("leave"));
+      if (askedWhileLeaving && this.leaving) this.dispatchEvent(new Event("leave"));
     } else if ([401, 403].includes(xhr.status)) {
       this.#refused = true;
     }
