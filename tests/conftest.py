@@ -4,8 +4,9 @@ from urllib.parse import quote
 
 import pytest
 from django.conf import settings as django_settings
-from django.db import connection
+from django.db import OperationalError, connection
 from hypothesis import settings as hypothesis_settings
+from psycopg.errors import DeadlockDetected
 
 from tests import provider as loopback
 from tests import services
@@ -71,7 +72,27 @@ def install(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def shared_install(django_db_setup):
+def patient_flush():
+    """A request that outlives its test can deadlock with the emptying of PostgreSQL, which is then tried again."""
+    operations = type(connection.ops)
+    flush = operations.execute_sql_flush
+
+    def went_through(*arguments):
+        try:
+            flush(*arguments)
+        except OperationalError as error:
+            if isinstance(error.__cause__, DeadlockDetected):
+                return False
+            raise
+        return True
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(operations, "execute_sql_flush", lambda *given: services.wait_until(lambda: went_through(*given)))
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared_install(django_db_setup, patient_flush):
     """An install on the tests' own database, so that a test can set its data up and inspect it directly."""
     database = connection.settings_dict
     url = (
